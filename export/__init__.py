@@ -1,0 +1,1 @@
+"""What a deployed network is: its ops and graph, fixed-point rules, chip limits and file."""

@@ -1,0 +1,34 @@
+"""What passes between two nodes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    REAL = "real"  # floats, before input quantisation or after output scaling
+    GRADED = "graded"  # integer payloads; a zero is not sent
+    SPIKES = "spikes"  # zeros and ones
+    BITS = "bits"  # a bit for each lane, eight to a byte, lowest first
+    STATE = "state"  # neuron state that the host reads
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A node's output over one window. Its values are arrays of [windows, lanes, steps, width].
+
+    Lanes are a forecaster's channels: they share a node's weights and have their own neurons.
+    """
+
+    kind: Kind
+    lanes: int
+    steps: int
+    width: int
+    start: int = 0  # the step of the window at which its first value is sent
+
+    @property
+    def end(self) -> int:
+        return self.start + self.steps
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.lanes, self.steps, self.width

@@ -1,0 +1,150 @@
+"""`ChannelMask` and `Attention`. Neither ever holds a lanes by lanes matrix of anything wider than a bit."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from neurofc.export import ops
+from neurofc.export.fixed import PAYLOAD_BITS, STATE_BITS
+from neurofc.export.signals import Signal
+from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels.integers import (
+    Gauges,
+    compact,
+    product,
+    reach_of,
+    rounded_shift,
+    saturate,
+    sum_dtype,
+)
+
+
+class MaskMaker:
+    """Turns z [windows, lanes, 1, width] into mask bytes [windows, lanes, 1, lanes / 8]."""
+
+    def __init__(self, op: ops.ChannelMask, z: Signal) -> None:
+        self._op, self._fourier, self._weight = op, compact(op.fourier), compact(op.weight)
+        self._dtype = sum_dtype(reach_of(op.fourier, z) + (1 << op.fourier_shift))
+
+    def __call__(self, z: np.ndarray) -> tuple[np.ndarray, Gauges]:
+        op = self._op
+        sums = product(z, self._fourier, self._dtype)
+        parts, spectrum = saturate(rounded_shift(sums, op.fourier_shift), STATE_BITS)
+        sums = product(_magnitudes(parts.reshape(-1, 2, len(op.weight))), self._weight, np.int64)
+        r, relation = saturate(rounded_shift(sums, op.shift), PAYLOAD_BITS)
+        by_rank = np.ascontiguousarray(r.reshape(*z.shape[:2], -1).transpose(0, 2, 1))
+        return _keep_near(by_rank, op.epsilon, op.gamma, op.eta), {"spectrum": spectrum, "relation": relation}
+
+
+@kernel
+def _magnitudes(parts: np.ndarray) -> np.ndarray:
+    out = np.empty((len(parts), parts.shape[2]), np.int32)
+    for row in range(len(parts)):
+        for f in range(parts.shape[2]):
+            re, im = np.float64(parts[row, 0, f]), np.float64(parts[row, 1, f])
+            out[row, f] = np.sqrt(re * re + im * im)  # below 2^52, the floor of a float64 root is the integer root
+    return out
+
+
+@kernel
+def _keep_near(relation: np.ndarray, epsilon: int, gamma: int, eta: int) -> np.ndarray:
+    windows, rank, lanes = relation.shape
+    mask = np.zeros((windows, lanes, 1, (lanes + 7) // 8), np.uint8)
+    distance = np.empty(lanes, np.int64)
+    for w in range(windows):
+        for i in range(lanes):
+            distance[:] = epsilon
+            for axis in range(rank):
+                own = relation[w, axis, i]
+                for j in range(lanes):
+                    distance[j] += (relation[w, axis, j] - own) * (relation[w, axis, j] - own)
+            distance[i] = distance[i - 1]  # a lane is not its own nearest
+            bar = gamma * distance.min()
+            for j in range(lanes):
+                mask[w, i, 0, j >> 3] |= (bar > eta * distance[j] or i == j) << (j & 7)
+    return mask
+
+
+def attention(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, Gauges, int]:
+    """The output for spikes [windows, lanes, steps, 3 * width], and the number of tiles skipped over those steps."""
+    out = np.zeros((*qkv.shape[:3], qkv.shape[3] // 3), np.int32)
+    live = live_tiles(mask, op.tile)
+    _attend(head_words(qkv, op.heads), qkv, mask, live, op.tile, out)
+    out, payload = saturate(np.multiply(out, op.gain, dtype=sum_dtype(qkv[0].size * op.gain)), PAYLOAD_BITS)
+    return out, {"payload": payload}, int(live.size - live.sum()) * qkv.shape[2]
+
+
+def head_words(qkv: np.ndarray, heads: int) -> np.ndarray:
+    """Each head's q, k and v as a word of bits: [windows, lanes, steps, 3, heads]."""
+    by_head = qkv.reshape(-1, qkv.shape[-1] // (3 * heads))
+    if spare := -by_head.shape[1] % 32:
+        by_head = np.pad(by_head, ((0, 0), (0, spare)))
+    words = np.packbits(by_head.ravel()).view(f"u{by_head.shape[1] // 8}")
+    return words.reshape(*qkv.shape[:3], 3, heads)
+
+
+@intrinsic
+def _popcount(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@kernel
+def _kept(mask: np.ndarray, w: int, i: int, j: int) -> bool:
+    return (mask[w, i, 0, j >> 3] >> (j & 7)) & 1 != 0
+
+
+@kernel
+def live_tiles(mask: np.ndarray, tile: int) -> np.ndarray:
+    """Whether each tile holds a kept pair: [windows, tiles, tiles]."""
+    windows, lanes = mask.shape[:2]
+    side = (lanes + tile - 1) // tile
+    live = np.zeros((windows, side, side), np.bool_)
+    for w in range(windows):
+        for i in range(lanes):
+            for byte in range(mask.shape[3]):
+                if mask[w, i, 0, byte]:
+                    for j in range(8 * byte, min(8 * byte + 8, lanes)):
+                        live[w, i // tile, j // tile] |= _kept(mask, w, i, j)
+    return live
+
+
+@kernel
+def _attend(words: np.ndarray, qkv: np.ndarray, mask: np.ndarray, live: np.ndarray, tile: int, out: np.ndarray) -> None:
+    _, lanes, steps, _, heads = words.shape
+    width = out.shape[3]
+    span, values = np.uint64(width // heads), np.uint64(2 * width)
+    for w, down, across in zip(*np.nonzero(live)):  # noqa: B905 (Numba's zip takes no `strict`)
+        for i in range(down * tile, min((down + 1) * tile, lanes)):
+            for j in range(across * tile, min((across + 1) * tile, lanes)):
+                if not _kept(mask, w, i, j):
+                    continue
+                for step in range(steps):
+                    for head in range(heads):
+                        score = np.int32(_popcount(words[w, i, step, 0, head] & words[w, j, step, 1, head]))
+                        if score:
+                            first = np.uint64(head) * span
+                            for d in range(first, first + span):
+                                out[w, i, step, d] += score * qkv[w, j, step, values + d]
+
+
+@kernel
+def attention_work(words: np.ndarray, mask: np.ndarray, live: np.ndarray, tile: int) -> np.ndarray:
+    """Accumulates by step.
+
+    A live tile forms all of its scores, at one accumulate for each coincidence of a q and a k spike. A kept score that
+    is not zero is then added once for each v spike.
+    """
+    _, lanes, steps, _, heads = words.shape
+    work = np.zeros(steps, np.int64)
+    for w, down, across in zip(*np.nonzero(live)):  # noqa: B905
+        for i in range(down * tile, min((down + 1) * tile, lanes)):
+            for j in range(across * tile, min((across + 1) * tile, lanes)):
+                kept = _kept(mask, w, i, j)
+                for step in range(steps):
+                    total = 0
+                    for head in range(heads):
+                        score = np.int64(_popcount(words[w, i, step, 0, head] & words[w, j, step, 1, head]))
+                        total += score + (kept & (score > 0)) * np.int64(_popcount(words[w, j, step, 2, head]))
+                    work[step] += total
+    return work

@@ -1,0 +1,91 @@
+"""The engine's handler for each op: from the op and its input signals to a function over batches of windows."""
+
+from collections.abc import Callable
+from functools import singledispatch
+
+import numpy as np
+
+from neurofc.export import ops
+from neurofc.export.fixed import PAYLOAD_BITS
+from neurofc.export.signals import Signal
+from neurofc.hardware_sim.kernels import boundary, fsse, ssca, stock
+from neurofc.hardware_sim.kernels.integers import Gauges, compact, product, reach_of, saturate, sum_dtype
+
+Result = tuple[np.ndarray, Gauges]
+Simulator = Callable[..., Result]
+
+
+@singledispatch
+def simulator(op: ops.Op, *inputs: Signal) -> Simulator:
+    raise NotImplementedError(f"the engine cannot run {type(op).__name__}")
+
+
+@simulator.register
+def _(op: ops.Moments, *inputs: Signal) -> Simulator:
+    return lambda window: (boundary.moments(window, op.epsilon), {})
+
+
+@simulator.register
+def _(op: ops.Quantise, *inputs: Signal) -> Simulator:
+    def run(window: np.ndarray, moments: np.ndarray) -> Result:
+        rounded = boundary.quantise(window.reshape(*window.shape[:2], -1), moments, op.gain, op.offset)
+        out, payload = saturate(rounded.reshape(window.shape), PAYLOAD_BITS)
+        return out, {"payload": payload}
+
+    return run
+
+
+@simulator.register
+def _(op: ops.Dequantise, *inputs: Signal) -> Simulator:
+    return lambda x, moments: (boundary.dequantise(x, moments, op.gain, op.offset), {})
+
+
+@simulator.register
+def _(op: ops.GatedLif, *inputs: Signal) -> Simulator:
+    def run(x: np.ndarray) -> Result:
+        rows = x.reshape(-1, x.shape[2])
+        events, gauges = fsse.gated_lif(op, rows, np.zeros((op.decay.shape[1], len(rows)), np.int32))
+        return events.reshape(*x.shape[:3], -1), gauges
+
+    return run
+
+
+@simulator.register
+def _(op: ops.Projection, *inputs: Signal) -> Simulator:
+    projector = fsse.Projector(op, inputs)
+
+    def run(*values: np.ndarray) -> Result:
+        windows, lanes = values[0].shape[:2]
+        total = projector.start(windows * lanes)
+        for which, x in enumerate(values):
+            projector.add(total, which, x.reshape(-1, *x.shape[2:]))
+        out, gauges = projector.finish(total)
+        return out.reshape(windows, lanes, 1, -1), gauges
+
+    return run
+
+
+@simulator.register
+def _(op: ops.Repeat, *inputs: Signal) -> Simulator:
+    return lambda x: (np.repeat(x, op.steps, axis=2), {})
+
+
+@simulator.register
+def _(op: ops.ChannelMask, *inputs: Signal) -> Simulator:
+    return ssca.MaskMaker(op, *inputs)
+
+
+@simulator.register
+def _(op: ops.Attention, *inputs: Signal) -> Simulator:
+    return lambda qkv, mask: ssca.attention(op, qkv, mask)[:2]
+
+
+@simulator.register
+def _(op: ops.Neurons, *inputs: Signal) -> Simulator:
+    return lambda x: stock.cuba(x, op.neuron)
+
+
+@simulator.register
+def _(op: ops.Dense, *inputs: Signal) -> Simulator:
+    weight, dtype = compact(op.weight), sum_dtype(reach_of(op.weight, *inputs))
+    return lambda x: stock.cuba(product(x, weight, dtype), op.neuron)

@@ -1,0 +1,37 @@
+"""The engine against Lava, node by node: every value and every count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurofc.export.graph import Graph
+from neurofc.export.ops import Place
+from neurofc.hardware_sim.engine import Engine
+from neurofc.hardware_sim.lava_backend.run import Lava
+from neurofc.hardware_sim.lava_backend.supervisor import Progress
+
+
+@dataclass
+class NodeCheck:
+    node: str
+    place: str
+    against: str  # whose arithmetic ran in Lava
+    values: int = 0
+    mismatches: int = 0
+    count_mismatches: int = 0
+
+
+def compare(graph: Graph, x: np.ndarray, progress: Progress | None = None) -> list[NodeCheck]:
+    """In running order, so the first node with a mismatch is the cause of those after it."""
+    engine, lava = Engine(graph), Lava(graph, progress)
+    checks = [
+        NodeCheck(node.name, node.op.place, "Lava's own model" if node.op.place is Place.STOCK else "our shared kernel")
+        for node in lava.inside
+    ]
+    for theirs in lava.run(x):
+        ours = engine.batch(x, theirs.windows)
+        for check in checks:
+            check.values += ours.values[check.node].size
+            check.mismatches += int((ours.values[check.node] != theirs.values[check.node]).sum())
+            check.count_mismatches += int((ours.counts[check.node] != theirs.counts[check.node]).sum())
+    return checks

@@ -1,0 +1,116 @@
+"""Measures a float model, and its integer graph against it, on validation windows. Only summaries are kept."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from neurofc.data.task import Windows
+from neurofc.export.graph import Graph
+from neurofc.export.quantise import Range
+from neurofc.export.signals import Kind
+from neurofc.fitting import as_tensor
+from neurofc.hardware_sim.batch import Tally
+from neurofc.hardware_sim.engine import Engine
+from neurofc.metrics import Scores, in_batches
+
+ROWS = 32_768  # windows times channels; past this, calibration takes evenly spaced windows
+STOCK_HEAD_TOLERANCE = 0.005  # of the float model's MSE: what the stock head's narrower sums may cost
+
+Lowering = Callable[[Any, dict[str, Range], bool], Graph]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    ranges: dict[str, Range]
+    wide_head: bool
+    measured: dict[str, Any]  # what `compare` gave for the graph that these two lower to
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Calibration":
+        return cls(**fields | {"ranges": {name: Range(*pair) for name, pair in fields["ranges"].items()}})
+
+
+def calibrate(module: nn.Module, lower: Lowering, validation: Windows) -> Calibration:
+    windows = validation.spread(ROWS // validation.past.shape[1])
+    ranges = _ranges(module, windows)
+    stock = Calibration(ranges, False, compare(module, lower(module, ranges, False), windows))
+    allowed = STOCK_HEAD_TOLERANCE * stock.measured["float"]["mse"]
+    if stock.measured["deviation_mse"] > allowed:
+        wide = Calibration(ranges, True, compare(module, lower(module, ranges, True), windows))
+        if stock.measured["deviation_mse"] - wide.measured["deviation_mse"] > allowed:
+            return wide
+    return stock
+
+
+def _traces(module: Any, windows: Windows) -> Iterator[tuple[Windows, dict[str, torch.Tensor]]]:
+    for batch in in_batches(windows):
+        with torch.no_grad():
+            trace = module.trace(as_tensor(batch.past, module))
+        yield batch, trace
+
+
+def _ranges(module: nn.Module, windows: Windows) -> dict[str, Range]:
+    peaks: dict[str, float] = defaultdict(float)
+    squares: dict[str, float] = defaultdict(float)
+    for batch, trace in _traces(module, windows):
+        for name, values in trace.items():
+            peaks[name] = max(peaks[name], values.abs().max().item())
+            squares[name] += values.square().mean().item() * len(batch) / len(windows)
+    return {name: Range(peak, math.sqrt(squares[name])) for name, peak in peaks.items()}
+
+
+def compare(module: nn.Module, graph: Graph, windows: Windows) -> dict[str, Any]:
+    """Both models' scores, and for each node its error against the float model and how full its registers got.
+
+    The error is the share of bits that differ for spikes and masks, and relative RMS for the rest.
+    """
+    engine, tally = Engine(graph), Tally()
+    scores = {"float": Scores(), "integer": Scores(), "deviation": Scores()}
+    sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))  # of errors, and of what they are relative to
+    for batch, trace in _traces(module, windows):
+        result = engine.batch(batch.past[..., None])
+        tally.add(result)
+        for node in graph.nodes:
+            if node.name in trace:
+                values, kind = result.values[node.name], graph.signals[node.name].kind
+                sums[node.name] += _error(values, node.scale, kind, trace[node.name].cpu())
+        exact, integer = trace[graph.output].cpu().numpy(), result.values[graph.output][:, :, 0]
+        scores["float"].add(exact, batch.future)
+        scores["integer"].add(integer, batch.future)
+        scores["deviation"].add(integer, exact)
+    nodes = []
+    for node in graph.nodes:
+        binary = graph.signals[node.name].kind in (Kind.SPIKES, Kind.BITS)
+        ratio = float(sums[node.name][0] / max(sums[node.name][1], 1e-30)) if node.name in sums else None
+        gauges = tally.gauges[node.name]
+        nodes.append(
+            {
+                "node": node.name,
+                "op": type(node.op).__name__,
+                "place": str(node.op.place),
+                "error": ratio if binary or ratio is None else math.sqrt(ratio),
+                "error_kind": "bits differing" if binary else "relative RMS",
+                "headroom_bits": min((gauge.headroom_bits for gauge in gauges.values()), default=None),
+                "registers": {name: gauge._asdict() for name, gauge in gauges.items()},
+            }
+        )
+    return {
+        "windows": len(windows),
+        "float": scores["float"].result(),
+        "integer": scores["integer"].result(),
+        "deviation_mse": scores["deviation"].result()["mse"],
+        "nodes": nodes,
+    }
+
+
+def _error(values: np.ndarray, scale: float, kind: Kind, exact: torch.Tensor) -> tuple[float, float]:
+    if kind is Kind.BITS:
+        values = np.unpackbits(values, axis=-1, count=values.shape[1], bitorder="little")
+    squared = (torch.from_numpy(values).reshape(exact.shape) / scale - exact).square().sum().item()
+    return squared, exact.numel() if kind in (Kind.SPIKES, Kind.BITS) else exact.square().sum().item()

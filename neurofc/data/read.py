@@ -1,0 +1,140 @@
+"""Reads a table into a `Series`. What it cannot be sure of, it refuses."""
+
+import os
+import warnings
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurofc.data.known import KNOWN, recognise
+from neurofc.data.series import Series
+from neurofc.export.errors import InputError, require
+from neurofc.export.files import existing
+
+Data = Any  # a path, the name of a known data set, a DataFrame, an array or a Series
+
+LARGEST_VALUE = 1e30  # models compute in float32
+
+
+def read(data: Data) -> Series:
+    if isinstance(data, Series):
+        return data
+    if isinstance(data, str | os.PathLike):
+        known = None if Path(data).is_file() else KNOWN.get(str(data).lower())
+        path = known.locate() if known else existing(data)
+        series = _from_table(_read_text(path), str(data))
+        series = replace(series, path=path, known=recognise(path, series.values.shape))
+        if known and not series.known:
+            raise InputError(f"{path} is not the whole of {known.name}, which has {known.shape[0]:,} rows by "
+                             f"{known.shape[1]} columns: give its path to use it as it is")  # fmt: skip
+        return series
+    require(np.ndim(data) in (1, 2), "data must be a file, a known name, a DataFrame or a [rows, columns] array")
+    table = pd.DataFrame(data)
+    if isinstance(table.index, pd.DatetimeIndex):
+        table = table.reset_index(allow_duplicates=True)
+    return _from_table(table, "the data")
+
+
+def _read_text(path: Path) -> pd.DataFrame:
+    try:
+        heads = {sep: pd.read_csv(path, sep=sep, header=None, nrows=1, dtype=str) for sep in "\t;,"}
+        sep = max(heads, key=lambda sep: heads[sep].shape[1])
+        first = heads[sep].iloc[0].fillna("").str.strip()
+        # In a file of one column, a blank line is a missing value.
+        options = {"sep": sep, "index_col": False, "low_memory": False, "skip_blank_lines": len(first) > 1}
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            body = pd.read_csv(path, **options)
+        return body.set_axis(first, axis=1) if _is_header(first, body) else pd.read_csv(path, header=None, **options)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as a UTF-8 CSV file") from error
+    except (ValueError, OSError, EOFError, zlib.error, zipfile.BadZipFile, pd.errors.ParserWarning) as error:
+        raise InputError(f"{path} is not a table with one header row: {str(error).strip()}") from error
+
+
+def _is_header(first: pd.Series, body: pd.DataFrame) -> bool:
+    """Whether the first row names the columns: text above numbers, or whole-number ids unlike the values below."""
+    numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in body.dtypes])
+    names, below = first[numeric], body.loc[:, numeric].to_numpy(float)
+    ids = pd.to_numeric(names, errors="coerce").to_numpy(float)
+    if not below.size or np.isnan(ids[names != ""]).any() or not (numeric[0] or first.iloc[0][:1].isdigit()):
+        return True
+    if not (len(ids) > 1 and names.is_unique and names.str.fullmatch(r"\d*").all()):
+        return False
+    fractional = (below % 1 > 0).mean() > 0.5
+    return bool(fractional or ((ids < below.min(axis=0)) | (ids > below.max(axis=0))).mean() > 0.5)
+
+
+def _from_table(table: pd.DataFrame, name: str) -> Series:
+    table = table.set_axis([str(column).strip() for column in table.columns], axis=1).reset_index(drop=True)
+    filled = np.flatnonzero(table.notna().any(axis=1))
+    require(len(filled), f"{name} has no rows")
+    table = table.iloc[: filled[-1] + 1]
+    table = table.loc[:, table.notna().any().to_numpy() | (table.columns != "")]
+    notes = []
+    if table.shape[1] > 1 and _counts_rows(table.iloc[:, 0]):
+        notes.append(f"left out the first column, {table.columns[0]!r}: it counts the rows")
+        table = table.iloc[:, 1:]
+    times = None
+    if not pd.api.types.is_numeric_dtype(table.dtypes.iloc[0]) and not _is_number(table.iloc[0, 0]):
+        times, table = _times(table.iloc[:, 0], name), table.iloc[:, 1:]
+    require(table.shape[1], f"{name} has no column of values")
+    require(table.columns.is_unique, f"{name} repeats the column name {table.columns[table.columns.duplicated()].max()!r}")
+    values = np.column_stack([_numbers(column, name) for _, column in table.items()])
+    if times is not None and len(times) > 1:
+        if times[0] > times[-1]:
+            times, values = times[::-1], values[::-1]
+            notes.append("reversed the rows: the newest came first")
+        if uneven := _uneven_steps(times):
+            notes.append(f"{uneven:,} time steps differ from the usual one; the rows are taken as evenly spaced")
+    return Series(name, tuple(table.columns), values, times, tuple(notes))
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, str | int | float) and pd.notna(pd.to_numeric(cell, errors="coerce"))
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    """A row index or a numeric clock: whole numbers in equal steps."""
+    steps = np.unique(np.diff(column)) if pd.api.types.is_integer_dtype(column) and len(column) > 2 else ()
+    return len(steps) == 1 and steps[0] != 0
+
+
+def _numbers(column: pd.Series, name: str) -> np.ndarray:
+    cells = column if pd.api.types.is_numeric_dtype(column) else column.astype(str)
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    if len(bad := np.flatnonzero(~(np.abs(values) <= LARGEST_VALUE))):
+        cell = column.iloc[bad[0]]
+        found = "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]!r}"
+        raise InputError(
+            f"{name}: row {bad[0] + 1} of column {column.name!r} {found}; "
+            f"every cell needs a number, with a decimal point, no separators and a size up to {LARGEST_VALUE:g}"
+        )
+    return values
+
+
+def _times(column: pd.Series, name: str) -> np.ndarray:
+    """The timestamps, read month first or day first, whichever gives the steadier clock."""
+    with warnings.catch_warnings(action="ignore"):
+        readings = [pd.to_datetime(column, dayfirst=day, utc=True, errors="coerce") for day in (False, True)]
+    unread = min((np.flatnonzero(reading.isna()) for reading in readings), key=len)
+    if len(unread):
+        raise InputError(
+            f"{name}: row {unread[0] + 1} of column {column.name!r} holds {str(column.iloc[unread[0]])[:40]!r}; "
+            "the first column needs numbers, or timestamps in one format"
+        )
+    times = min((r.dt.tz_localize(None).to_numpy() for r in readings if r.notna().all()), key=_uneven_steps)
+    steps = np.diff(times) / np.timedelta64(1, "s") * (1 if times[0] <= times[-1] else -1)
+    # A clock change or a repeated reading steps back now and then. A shuffled or stacked table does more.
+    if (steps <= 0).sum() > max(2, len(steps) // 100) or (steps < -7200).any():
+        raise InputError(f"{name}: the timestamps repeat or are out of order; give one row for each time, sorted")
+    return times
+
+
+def _uneven_steps(times: np.ndarray) -> int:
+    _, counts = np.unique(np.diff(times), return_counts=True)
+    return int(counts.sum() - counts.max(initial=0))

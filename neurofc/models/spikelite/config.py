@@ -1,0 +1,30 @@
+"""SpikeLite's settings. The defaults are those of the paper's Appendix A.4, where it states them."""
+
+from dataclasses import dataclass
+
+from neurofc.export.errors import require
+from neurofc.export.ops import Attention
+from neurofc.settings import Settings, ranged
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    fsse: bool = True
+    ssca: bool = True
+    branches: int = ranged(4, 1, 32)  # K
+    width: int = ranged(128, 2, 2048)  # D
+    heads: int = ranged(4, 1, 64)
+    steps: int = ranged(4, 1, 64)  # Ts
+    rank: int = ranged(8, 1, 256)  # r
+    gamma: float = ranged(1.0, 0.01, 100)
+    eta: float = ranged(0.3, 0, 0.999)
+    tile: int = ranged(8, 1, 1024)  # channels to a side of an attention tile
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.ssca:
+            require(self.width % self.heads == 0, f"heads ({self.heads}) must divide width ({self.width})")
+            require(
+                self.width <= self.heads * Attention.WIDEST_HEAD,
+                f"width may be at most {Attention.WIDEST_HEAD} times heads: raise heads",
+            )

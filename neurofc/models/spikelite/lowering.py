@@ -1,0 +1,115 @@
+"""From the float model and its calibrated ranges to an integer graph. The model is only read."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from neurofc.export import ops, quantise
+from neurofc.export.fixed import DECAY_ONE, PAYLOAD_BITS, STATE_BITS, STATE_SHIFT, WEIGHT_BITS, largest
+from neurofc.export.graph import INPUT, Graph, Node
+from neurofc.export.quantise import Range, integers, scale_for, shift_for, weight_scale
+from neurofc.export.rules import netx_keeps
+from neurofc.export.signals import Kind, Signal
+from neurofc.models import revin
+from neurofc.models.attention import SCORE_SCALE
+from neurofc.models.spikelite import ssca
+from neurofc.models.spikelite.model import SpikeLite
+from neurofc.neurons.cuba import SCALE, on_weight_grid
+
+Ranges = Mapping[str, Range]
+
+RATIO_ONE = 1 << 12  # gamma and eta, as integers
+SPECTRUM_SHIFT = 7  # undoes the Fourier table's scale
+
+
+def lower(model: SpikeLite, ranges: Ranges, wide_head: bool) -> Graph:
+    """`wide_head` asks for a custom head, with 24-bit sums, in place of the stock one with 16."""
+    source = "merge" if model.ssca else "projection"
+    head_weight, head_bias = map(_array, model.folded_head())
+    head, head_input_scale = _head(head_weight, source, ranges, wide_head)
+    nodes = _encoder(model, ranges, SCALE if model.ssca else head_input_scale)
+    if model.ssca:
+        nodes += _attention(model.ssca, ranges, head_input_scale)
+    gain, shift = _array(model.revin.log_gain.exp()), _array(model.revin.shift)
+    restore = ops.Dequantise(np.tile(1 / (head.scale * gain), len(head_bias)), (head_bias - shift) / gain)
+    window = Signal(Kind.REAL, len(gain), len(model.fsse.last_weight), 1)
+    return Graph(window, (*nodes, head, Node("forecast", restore, ("head", "moments"))))
+
+
+def _head(weight: np.ndarray, source: str, ranges: Ranges, wide: bool) -> tuple[Node, float]:
+    """The head, and the scale that it needs of its input."""
+    layer, input_scale, sum_scale = quantise.read_out(weight, ranges[source], ranges["head"])
+    if not wide and netx_keeps(layer.weight):
+        return Node("head", layer, (source,), sum_scale * (1 << STATE_SHIFT)), input_scale
+    peak = ranges["head"].peak
+    input_scale, scale = _input_scale(weight, ranges[source].peak, peak), scale_for(peak, PAYLOAD_BITS)
+    op = quantise.projection([weight[None]], [input_scale], np.zeros(weight.shape[1]), peak, scale)
+    return Node("head", op, (source,), scale), input_scale
+
+
+def _input_scale(weight: np.ndarray, input_peak: float, output_peak: float) -> float:
+    """The finest scale of a projection's input that leaves room in its sums for weights of full width."""
+    return min(scale_for(input_peak, PAYLOAD_BITS), scale_for(output_peak, STATE_BITS) / np.median(weight_scale(weight, 0)))
+
+
+def _encoder(model: SpikeLite, ranges: Ranges, z_scale: float) -> list[Node]:
+    fsse, z_peak = model.fsse, ranges["projection"].peak
+    weight, event_weight = map(_array, fsse.folded())
+    gain, shift = _array(model.revin.log_gain.exp())[:, 0], _array(model.revin.shift)[:, 0]
+    decay, threshold = _array(fsse.decay).T, _array(fsse.threshold).T
+    # No normalised window is longer, as a vector, than this; so no input and no membrane can pass these bounds.
+    length = math.sqrt(len(weight)) * (gain + np.abs(shift)).max()
+    membrane = length * math.sqrt((decay.max(initial=0) ** (2 * np.arange(len(weight)))).sum())
+    peak = max(length, membrane / 4, ranges["fsse"].peak, threshold.max()) if fsse.branches else length
+    scale = _input_scale(weight, peak, z_peak)  # 24 bits of state hold four times what 16 bits of payload do
+    nodes = [
+        Node("moments", ops.Moments(revin.EPSILON), (INPUT,)),
+        Node("normalise", ops.Quantise(gain * scale, shift * scale), (INPUT, "moments"), scale),
+    ]
+    inputs = {"normalise": weight[:, None]}
+    if fsse.branches:
+        neurons = ops.GatedLif(integers(decay * DECAY_ONE), integers(threshold * scale).clip(min=1))
+        nodes.append(Node("fsse", neurons, ("normalise",), scale))
+        inputs["fsse"] = event_weight
+    op = quantise.projection(list(inputs.values()), [scale] * len(inputs), _array(fsse.bias), z_peak, z_scale)
+    return [*nodes, Node("projection", op, tuple(inputs), z_scale)]
+
+
+def _attention(block: ssca.SSCA, ranges: Ranges, out_scale: float) -> list[Node]:
+    config = block.config
+    qkv = ops.Dense(integers(_array(on_weight_grid(block.qkv_weight)) * SCALE), ssca.UNIT_THRESHOLD)
+    residual, mean_over_steps = np.eye(config.width)[None], _array(block.out_weight)[None] / config.steps
+    no_bias = np.zeros(config.width)
+    merge = quantise.projection([residual, mean_over_steps], [SCALE, 1], no_bias, ranges["merge"].peak, out_scale)
+    return [
+        Node("mask", _mask(block, ranges["relation"]), ("projection",)),
+        Node("repeat", ops.Repeat(config.steps), ("projection",), SCALE),
+        Node("tokens", ops.Neurons(ssca.HALF_THRESHOLD), ("repeat",)),
+        Node("qkv", qkv, ("tokens",)),
+        Node("attention", ops.Attention(config.heads, round(SCORE_SCALE * SCALE), config.tile), ("qkv", "mask"), SCALE),
+        Node("attended", ops.Neurons(ssca.HALF_THRESHOLD), ("attention",)),
+        Node("merge", merge, ("projection", "attended"), out_scale),
+    ]
+
+
+def _mask(block: ssca.SSCA, relation: Range) -> ops.ChannelMask:
+    config, weight = block.config, _array(block.relation.weight).T
+    spectra = np.fft.rfft(np.eye(config.width))
+    fourier = integers(np.hstack([spectra.real, spectra.imag]) * largest(WEIGHT_BITS))
+    sum_scale = SCALE * largest(WEIGHT_BITS) / 2**SPECTRUM_SHIFT * float(weight_scale(weight))
+    shift = shift_for(sum_scale, scale_for(relation.peak, PAYLOAD_BITS))
+    return ops.ChannelMask(
+        fourier,
+        SPECTRUM_SHIFT,
+        integers(weight * weight_scale(weight)),
+        shift,
+        epsilon=int(np.clip(round(ssca.EPSILON * (sum_scale / 2**shift) ** 2), 1, 1 << 30)),
+        gamma=round(config.gamma * RATIO_ONE),
+        eta=round(config.eta * RATIO_ONE),
+    )
+
+
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    return tensor.detach().cpu().double().numpy()

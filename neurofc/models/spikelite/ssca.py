@@ -1,0 +1,52 @@
+"""Sparse spiking channel attention (Eq. 10-16)."""
+
+import torch
+from torch import Tensor, nn
+
+from neurofc.export.fixed import DECAY_ONE
+from neurofc.export.ops import Cuba
+from neurofc.models.attention import attend
+from neurofc.models.spikelite.config import Config
+from neurofc.neurons.cuba import SCALE, cuba, on_input_grid, on_weight_grid
+from neurofc.neurons.surrogate import straight_through
+
+EPSILON = 1e-6
+
+# No current outlasts its step, so a neuron is silent while it waits for the next window.
+HALF_THRESHOLD = Cuba(current_decay=DECAY_ONE, voltage_decay=DECAY_ONE // 2, threshold=SCALE // 2)
+UNIT_THRESHOLD = Cuba(current_decay=DECAY_ONE, voltage_decay=DECAY_ONE // 2, threshold=SCALE)
+
+
+class SSCA(nn.Module):
+    """Adds to each channel's Z what it learns from the channels that its mask keeps."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+        width = config.width
+        self.relation = nn.Linear(width // 2 + 1, config.rank, bias=False)
+        self.qkv_weight = nn.Parameter(torch.randn(width, 3 * width) * 2.5 * width**-0.5)
+        self.out_weight = nn.Parameter(torch.randn(width, width) * 0.01 * width**-0.5)
+
+    def mask(self, relation: Tensor) -> Tensor:
+        """Zeros and ones [batch, channels, channels], with the gradient of the affinities (Eq. 12-15)."""
+        own = torch.eye(relation.shape[1], dtype=torch.bool, device=relation.device)
+        distance = (relation[:, :, None] - relation[:, None]).square().sum(dim=-1) + EPSILON
+        others = distance.masked_fill(own, torch.inf) if len(own) > 1 else distance
+        affinity = (self.config.gamma * others.amin(dim=-1, keepdim=True) / distance).clamp(max=1)
+        return straight_through((affinity > self.config.eta).to(affinity.dtype), affinity).masked_fill(own, 1)
+
+    def forward(self, z: Tensor) -> dict[str, Tensor]:
+        relation = self.relation(torch.fft.rfft(z).abs())
+        mask = self.mask(relation)
+        repeat = on_input_grid(z).expand(self.config.steps, *z.shape)
+        tokens = cuba(repeat, HALF_THRESHOLD)
+        qkv = cuba(tokens @ on_weight_grid(self.qkv_weight), UNIT_THRESHOLD)
+        attention = attend(qkv, self.config.heads, mask)
+        attended = cuba(attention, HALF_THRESHOLD)
+        by_step = {"repeat": repeat, "tokens": tokens, "qkv": qkv, "attention": attention, "attended": attended}
+        return {name: values.permute(1, 2, 0, 3) for name, values in by_step.items()} | {
+            "relation": relation,
+            "mask": mask,
+            "merge": z + attended.mean(dim=0) @ self.out_weight,
+        }

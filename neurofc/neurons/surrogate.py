@@ -1,0 +1,37 @@
+"""The slope that stands in for a spike's in the backward pass."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from neurofc.hardware_sim.kernels import kernel
+
+_ONE, _SCALE = np.float32(1), np.float32(4)  # SpikeLite's surrogate scale
+
+
+def slope(excess: Any) -> Any:
+    """An arctangent's slope, 1 / (1 + (4 x)^2), at `excess` over the threshold: a number or a tensor."""
+    scaled = excess * _SCALE
+    return _ONE / (scaled * scaled + _ONE)
+
+
+fused_slope = kernel(slope)
+
+
+def spike(fired: torch.Tensor, excess: torch.Tensor) -> torch.Tensor:
+    """`fired` as zeros and ones, with the surrogate's gradient towards `excess`."""
+    return fired.to(excess.dtype) + (excess - excess.detach()) * slope(excess.detach())
+
+
+def straight_through(value: torch.Tensor, smooth: torch.Tensor) -> torch.Tensor:
+    """Exactly `value` forward, with the gradient of `smooth`."""
+    return value.detach() + (smooth - smooth.detach())
+
+
+def fusable(x: torch.Tensor) -> bool:
+    return x.device.type == "cpu" and x.dtype == torch.float32
+
+
+def as_array(x: torch.Tensor) -> np.ndarray:
+    return x.detach().contiguous().numpy()
