@@ -18,9 +18,8 @@ from neurofc.export.errors import require
 
 VERSIONS = {"lava-nc": "0.10.0", "lava-dl": "0.6.0"}
 NEEDS = ("asteval", "matplotlib", "networkx", "scipy", "setuptools")
-INSTALL = (
-    f"pip install {' '.join(NEEDS)} && pip install --no-deps --ignore-requires-python "
-    + " ".join(f"{name}=={version}" for name, version in VERSIONS.items())
+INSTALL = f"pip install {' '.join(NEEDS)} && pip install --no-deps --ignore-requires-python " + " ".join(
+    f"{name}=={version}" for name, version in VERSIONS.items()
 )
 
 
@@ -32,7 +31,9 @@ def installed_version(distribution: str) -> str | None:
 
 
 def available() -> bool:
-    return all(installed_version(name) == want for name, want in VERSIONS.items()) and all(map(installed_version, NEEDS))
+    return all(installed_version(name) == want for name, want in VERSIONS.items()) and all(
+        map(installed_version, NEEDS)
+    )
 
 
 def require_lava() -> None:

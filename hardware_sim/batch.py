@@ -10,7 +10,13 @@ from neurofc.export.signals import Kind, Signal
 from neurofc.hardware_sim.events import Counts
 from neurofc.hardware_sim.kernels.integers import Gauges
 
-DTYPES = {Kind.REAL: np.float32, Kind.GRADED: np.int32, Kind.STATE: np.int32, Kind.SPIKES: np.uint8, Kind.BITS: np.uint8}
+DTYPES = {
+    Kind.REAL: np.float32,
+    Kind.GRADED: np.int32,
+    Kind.STATE: np.int32,
+    Kind.SPIKES: np.uint8,
+    Kind.BITS: np.uint8,
+}
 
 
 @dataclass

@@ -56,7 +56,8 @@ class Counter:
         self._graph = graph
         self._sizes = {node.name: size(node.op, graph.signals[node.name]) for node in graph.nodes}
         self._fan_outs = {
-            name: [np.count_nonzero(weight, axis=-1) for weight in weights] for name, (_, weights) in self._sizes.items()
+            name: [np.count_nonzero(weight, axis=-1) for weight in weights]
+            for name, (_, weights) in self._sizes.items()
         }
 
     def __call__(self, values: Mapping[str, np.ndarray]) -> Counts:

@@ -1,4 +1,4 @@
-"""The two forecasts that a model has to beat. Both are fitted on the training rows alone."""
+"""The two forecasts that a model has to beat. Neither sees a test row."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +15,7 @@ RIDGE = 1e-6  # relative: it only keeps the normal equations solvable
 
 def score_baselines(task: Task, series: Series, test: Windows) -> dict[str, dict[str, Any]]:
     linear = fit_linear(task.windows(series, "train"))
-    period = best_period(task.scaled(series)[:, : len(task.rows(series, "train"))], task.lookback, task.horizon)
+    period = best_period(task.scaled(series)[:, : task.rows(series, "test").start], task.lookback, task.horizon)
     last_season = task.lookback - period + np.arange(task.horizon) % period
     return {
         "seasonal_naive": {**score(lambda past: past[..., last_season], test), "period": period},

@@ -22,7 +22,7 @@ USUAL_EPOCH = 250  # batches; a shorter series gets proportionally more epochs, 
 
 @dataclass(frozen=True)
 class Schedule(Settings):
-    lr: float = ranged(1e-3, 1e-8, 1)
+    lr: float = ranged(3e-3, 1e-8, 1)
     lr_decay: float = ranged(0.7, 0.01, 1)  # an epoch
     batch_size: int = ranged(32, 1, 65536)
     patience: int = ranged(3, 1, 1000)

@@ -32,7 +32,7 @@ def quantise(window: np.ndarray, moments: np.ndarray, gain: np.ndarray, offset: 
         for lane in range(window.shape[1]):
             mean, scale, shift = moments[w, lane, 0, 0], gain[lane] / moments[w, lane, 0, 1], offset[lane]
             for i in range(window.shape[2]):
-                out[w, lane, i] = min(max(np.rint((window[w, lane, i] - mean) * scale + shift), -2.0**30), 2.0**30)
+                out[w, lane, i] = min(max(np.rint((window[w, lane, i] - mean) * scale + shift), -(2.0**30)), 2.0**30)
     return out
 
 

@@ -83,7 +83,9 @@ def _from_table(table: pd.DataFrame, name: str) -> Series:
     if not pd.api.types.is_numeric_dtype(table.dtypes.iloc[0]) and not _is_number(table.iloc[0, 0]):
         times, table = _times(table.iloc[:, 0], name), table.iloc[:, 1:]
     require(table.shape[1], f"{name} has no column of values")
-    require(table.columns.is_unique, f"{name} repeats the column name {table.columns[table.columns.duplicated()].max()!r}")
+    require(
+        table.columns.is_unique, f"{name} repeats the column name {table.columns[table.columns.duplicated()].max()!r}"
+    )
     values = np.column_stack([_numbers(column, name) for _, column in table.items()])
     if times is not None and len(times) > 1:
         if times[0] > times[-1]:

@@ -83,7 +83,9 @@ def _forward(
 
 
 @kernel
-def _backward(d_spikes: np.ndarray, excess: np.ndarray, d_x: np.ndarray, keep_current: float, keep_voltage: float) -> None:
+def _backward(
+    d_spikes: np.ndarray, excess: np.ndarray, d_x: np.ndarray, keep_current: float, keep_voltage: float
+) -> None:
     for start in range(0, excess.shape[1], _BLOCK):
         block = slice(start, start + _BLOCK)
         d_current, d_voltage = np.zeros(_BLOCK, np.float32), np.zeros(_BLOCK, np.float32)

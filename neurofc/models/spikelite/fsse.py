@@ -22,7 +22,7 @@ class FSSE(nn.Module):
         bound = lookback**-0.5
         self.last_weight = nn.Parameter(torch.empty(lookback, width).uniform_(-bound, bound))
         self.weight_steps = nn.Parameter(torch.empty(branches, lookback, width).uniform_(-bound, bound) * 0.01)
-        self.alpha = nn.Parameter(torch.ones(branches + 1))
+        self.alpha_offset = nn.Parameter(torch.zeros(branches + 1))
         self.bias = nn.Parameter(torch.zeros(width))
 
     @property
@@ -33,10 +33,15 @@ class FSSE(nn.Module):
     def threshold(self) -> Tensor:
         return self.log_threshold.exp()
 
+    @property
+    def alpha(self) -> Tensor:
+        """Learned ten times slower than the weights: a step in one alpha moves a whole matrix."""
+        return 1 + 0.1 * self.alpha_offset
+
     def component_weights(self) -> Tensor:
         """V_j = alpha_j W_j, as [branches + 1, lookback, width]."""
         held = torch.cat([self.weight_steps, self.last_weight[None]])
-        return torch.tensordot(torch.outer(self.alpha, torch.ones_like(self.alpha)).triu(), held, dims=1)
+        return torch.tensordot(self.alpha[:, None].expand(-1, len(held)).triu(), held, dims=1)
 
     def folded(self) -> tuple[Tensor, Tensor]:
         """The weights of X, V_K, and of each branch's events, V_(k-1) - V_k, as [lookback, branches, width]."""

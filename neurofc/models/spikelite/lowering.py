@@ -51,7 +51,9 @@ def _head(weight: np.ndarray, source: str, ranges: Ranges, wide: bool) -> tuple[
 
 def _input_scale(weight: np.ndarray, input_peak: float, output_peak: float) -> float:
     """The finest scale of a projection's input that leaves room in its sums for weights of full width."""
-    return min(scale_for(input_peak, PAYLOAD_BITS), scale_for(output_peak, STATE_BITS) / np.median(weight_scale(weight, 0)))
+    return min(
+        scale_for(input_peak, PAYLOAD_BITS), scale_for(output_peak, STATE_BITS) / np.median(weight_scale(weight, 0))
+    )
 
 
 def _encoder(model: SpikeLite, ranges: Ranges, z_scale: float) -> list[Node]:

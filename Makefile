@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: setup demo test lint
+
+setup: $(INSTALLED)
+
+demo: setup
+	$(BIN)/neurofc demo
+
+test: setup
+	$(BIN)/pytest
+
+# mypy does not follow setuptools' package-dir table, so it gets a copy of the source in the installed shape.
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed
+	cp -R neurofc build/typed/ && cp -R export hardware_sim build/typed/neurofc/
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache neurofc
+
+# Lava's metadata asks for Python 3.10 and torch 2.3, so it goes in last and unchecked: see docs/lava.md.
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-warn-conflicts --constraint constraints.txt --editable ".[lava,dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps --ignore-requires-python lava-nc lava-dl
+	touch $@

@@ -1,0 +1,3 @@
+from neurofc.cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""A trained float model, and its file: tensors and plain values, with no rows of the user's data."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from neurofc import models
+from neurofc.calibration import Calibration
+from neurofc.card import Card
+from neurofc.data.task import Task
+from neurofc.export.errors import InputError, require
+from neurofc.export.files import PathLike, atomic, digest, existing, require_known_version
+
+FORMAT = "neurofc-checkpoint"
+FORMAT_VERSION = 1
+
+
+def build_module(model: str, settings: Mapping[str, Any], task: Task) -> nn.Module:
+    config = models.part(model, "config").Config.pick(settings)
+    return models.part(model, "model").Model(config, len(task.columns), task.lookback, task.horizon)
+
+
+def weights_digest(state: Mapping[str, torch.Tensor]) -> str:
+    return digest({name: tensor.cpu().numpy() for name, tensor in state.items()})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checkpoint:
+    module: nn.Module  # from scaled [batch, channels, lookback] to [batch, channels, horizon]
+    card: Card
+    calibration: Calibration
+
+    def __repr__(self) -> str:
+        return f"<Checkpoint {self.card.model}: {len(self.card.task.columns)} channels, test {self.card.metrics}>"
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        return self.card.metrics
+
+    @property
+    def baselines(self) -> dict[str, dict[str, Any]]:
+        return self.card.baselines
+
+    def describe(self) -> dict[str, Any]:
+        return self.card.describe() | {"parameters": sum(weight.numel() for weight in self.module.parameters())}
+
+    def save(self, path: PathLike) -> None:
+        notes = json.dumps({"card": self.card.to_dict(), "calibration": asdict(self.calibration)})
+        state = {name: tensor.cpu() for name, tensor in self.module.state_dict().items()}
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION, "notes": notes, "state": state}
+        with atomic(path) as scratch, scratch.open("wb") as file:
+            torch.save(content | {"sha256": _checksum(notes, state)}, file)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Checkpoint":
+        path = existing(path)
+        content = _read(path)
+        try:
+            require_known_version(path, content["format_version"], FORMAT_VERSION)
+            if _checksum(content["notes"], content["state"]) != content["sha256"]:
+                raise ValueError("wrong checksum")
+            notes = json.loads(content["notes"])
+            card = Card.from_dict(notes["card"])
+            with torch.random.fork_rng(devices=[]):
+                module = build_module(card.model, card.settings, card.task)
+            module.load_state_dict(content["state"])
+            return cls(module.eval(), card, Calibration.from_dict(notes["calibration"]))
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+            raise InputError(f"{path} is damaged: train again, or restore a copy") from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    foreign = f"{path} is not a checkpoint from `neurofc train`"
+    require(zipfile.is_zipfile(path), f"{foreign}, or it is truncated")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # an unpickler can raise anything
+        raise InputError(f"{foreign}, or it is damaged") from error
+    require(isinstance(content, dict) and content.get("format") == FORMAT, foreign)
+    return content
+
+
+def _checksum(notes: str, state: Mapping[str, torch.Tensor]) -> str:
+    return digest({"notes": np.array(notes.encode()), "weights": np.array(weights_digest(state).encode())})

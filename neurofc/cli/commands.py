@@ -1,0 +1,164 @@
+"""The commands. Each imports what it needs as it runs, so that `--help` is instant."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import neurofc
+from neurofc.cli.output import check_output, show
+from neurofc.export.errors import require
+
+app = typer.Typer(
+    help="Train a spiking forecaster, export it to netx, run it on Lava and count what it costs. Try: neurofc demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Data = Annotated[str, Argument(metavar="DATA", help="A CSV file, or the name of a known data set such as ETTh1.")]
+NetFile = Annotated[Path, Argument(metavar="NET", help="A file from `neurofc export`.")]
+CheckpointFile = Annotated[Path | None, Option(help="The net's checkpoint, to measure the float model afresh.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def _series(data: str) -> Any:
+    series = neurofc.read(data)
+    for note in series.notes:
+        typer.echo(f"{data}: {note}", err=True)
+    return series
+
+
+@app.command(epilog="Example: neurofc demo -o demo")
+def demo(
+    output: Annotated[Path, Option("--output", "-o", help="The folder for its files.")] = Path("neurofc-demo"),
+    as_json: Json = False,
+) -> None:
+    """Run the whole flow on the bundled sample."""
+    from neurofc.cli.demo import run_demo
+
+    if not run_demo(output, as_json):
+        raise typer.Exit(1)
+
+
+@app.command(epilog="Example: neurofc train ETTh1 --model spikelite --horizon 96 --set ssca=true -o model.pt")
+def train(
+    data: Data,
+    model: Annotated[str, Option(help="The model to train.")] = "spikelite",
+    horizon: Annotated[int, Option(help="Steps to forecast.")] = 96,
+    lookback: Annotated[int, Option(help="Steps that a forecast sees.")] = 96,
+    epochs: Annotated[int | None, Option(help="At most this many. By default 10; more for a short series.")] = None,
+    seed: Annotated[int, Option(help="For the first weights and the order of windows.")] = 0,
+    device: Annotated[str, Option(help="cpu, cuda, cuda:N, or auto for CUDA where there is one.")] = "auto",
+    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Repeat for each setting.")] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The checkpoint to write.")] = Path("model.pt"),
+    as_json: Json = False,
+) -> None:
+    """Fit a model, select it on the validation rows, and score it on the test rows."""
+    options: dict[str, Any] = {
+        "horizon": horizon,
+        "lookback": lookback,
+        "epochs": epochs,
+        "seed": seed,
+        "device": device,
+    }
+    chosen = {}
+    for setting in settings or []:
+        key, equals, value = setting.partition("=")
+        require(equals, f"--set takes KEY=VALUE, not {setting!r}")
+        require(
+            key not in (*options, "data", "model", "progress"), f"{key} is not a setting: see `neurofc train --help`"
+        )
+        chosen[key] = value
+    series = _series(data)
+    check_output(output, series.path)
+    trained = neurofc.train(series, model, **options, **chosen)
+    trained.save(output)
+    show("checkpoint", {"path": str(output), **trained.describe()}, as_json)
+
+
+@app.command(epilog="Example: neurofc export model.pt --target loihi2")
+def export(
+    checkpoint: Annotated[Path, Argument(help="A file from `neurofc train`.")],
+    target: Annotated[str, Option(help="The chip to check against.")] = "loihi2",
+    data: Annotated[str | None, Option(help="Calibrate afresh, on this data's validation rows.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="By default the checkpoint's name with .net.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Quantise a checkpoint, check the design rules, and write the integer network."""
+    series = _series(data) if data else None
+    net = neurofc.deploy(checkpoint, target, data=series)
+    output = output or checkpoint.with_suffix(".net")
+    check_output(output, checkpoint, series.path if series else None)
+    net.save(output)
+    show("net", {"path": str(output), **net.describe()}, as_json)
+
+
+@app.command(epilog="Example: neurofc run model.net ETTh1 --backend lava --windows 16")
+def run(
+    net: NetFile,
+    data: Data,
+    backend: Annotated[str, Option(help="engine, or lava for Lava's simulator.")] = "engine",
+    windows: Annotated[int | None, Option(help="Only the first this many.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="A CSV file for the forecasts.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Forecast the test split with the integer network."""
+    loaded, series = neurofc.Net.load(net), _series(data)
+    check_output(output, net, series.path)
+    result = loaded.run(series, backend, windows=windows, output=output, progress=True)
+    show("run", result.to_dict() | ({"path": str(output)} if output else {}), as_json)
+
+
+@app.command(epilog="Example: neurofc verify model.net ETTh1 --checkpoint model.pt")
+def verify(
+    net: NetFile,
+    data: Data,
+    windows: Annotated[int, Option(help="Consecutive windows to run on Lava.")] = 8,
+    checkpoint: CheckpointFile = None,
+    as_json: Json = False,
+) -> None:
+    """Check the engine against Lava, node by node, and the integer model against the float one."""
+    result = neurofc.Net.load(net).verify(_series(data), windows=windows, checkpoint=checkpoint, progress=True)
+    show("verification", result.to_dict(), as_json)
+    if result.mismatches:
+        raise typer.Exit(1)
+
+
+@app.command(epilog="Example: neurofc report model.net ETTh1 -o report.html")
+def report(
+    net: NetFile,
+    data: Data,
+    checkpoint: CheckpointFile = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="An .html or .json file.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give accuracy beside the baselines, and energy from the events of the whole test split."""
+    loaded, series = neurofc.Net.load(net), _series(data)
+    check_output(output, net, checkpoint, series.path)
+    result = loaded.report(series, checkpoint=checkpoint, progress=True)
+    if output:
+        result.save(output)
+    show("report", result.to_dict() | ({"path": str(output)} if output else {}), as_json)
+
+
+@app.command(epilog="Example: neurofc inspect load.csv")
+def inspect(file: Annotated[str, Argument(help="Data, a checkpoint or a net.")], as_json: Json = False) -> None:
+    """Show what a data file, a checkpoint or a net holds."""
+    from neurofc.loading import kind
+
+    held = kind(file)
+    show(held, {"kind": held, **(neurofc.read(file) if held == "data" else neurofc.load(file)).describe()}, as_json)
+
+
+@app.command(epilog="Example: neurofc doctor")
+def doctor(as_json: Json = False) -> None:
+    """Check the installation: torch, the engine, Lava, and the known data sets."""
+    from neurofc.doctor import examine
+
+    result = examine()
+    show("doctor", result, as_json)
+    if not result["ok"]:
+        raise typer.Exit(1)

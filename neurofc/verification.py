@@ -1,0 +1,32 @@
+"""The outcome of checking a net: the engine against Lava, and the integer model against the float one."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from neurofc.hardware_sim.verify import NodeCheck
+
+
+@dataclass(frozen=True)
+class Verification:
+    windows: int
+    nodes: list[NodeCheck]
+    accuracy: dict[str, Any]  # the float and integer models' scores on the whole test split
+    against_float: list[dict[str, Any]] | None  # each node's error there; it needs the checkpoint
+
+    @property
+    def values(self) -> int:
+        return sum(node.values for node in self.nodes)
+
+    @property
+    def mismatches(self) -> int:
+        """Values and counts together."""
+        return sum(node.mismatches + node.count_mismatches for node in self.nodes)
+
+    @property
+    def first_mismatch(self) -> str | None:
+        return next((node.node for node in self.nodes if node.mismatches or node.count_mismatches), None)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"values": self.values, "mismatches": self.mismatches, "first_mismatch": self.first_mismatch} | asdict(
+            self
+        )
