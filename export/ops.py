@@ -146,8 +146,8 @@ class Repeat(Op):
 class ChannelMask(Op):
     """Which lanes each lane attends to (SpikeLite, Eq. 10-14), as bits, with no division.
 
-    re, im = sat(z fourier >>> fourier_shift, 24)
-    r = sat(floor(sqrt(re^2 + im^2)) weight >>> shift, 16)
+    re, im = z fourier >>> fourier_shift
+    r = sat(sat(floor(sqrt(re^2 + im^2)), 16) weight >>> shift, 16)
     d[i, j] = |r[i] - r[j]|^2 + epsilon
     keep (i, i), and (i, j) where gamma * (least d[i, q], q != i) > eta * d[i, j]
     """

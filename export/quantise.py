@@ -13,7 +13,7 @@ from neurofc.export import ops
 from neurofc.export.fixed import DECAY_ONE, GAIN_BITS, LIF_INPUT_BITS, NEVER_FIRES, STATE_BITS, WEIGHT_BITS, largest
 
 HEADROOM = 2  # a register holds this many times the largest value seen in calibration
-_TINY = 1e-6
+_TINY = 1e-12
 
 
 class Range(NamedTuple):

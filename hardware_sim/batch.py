@@ -12,7 +12,7 @@ from neurofc.hardware_sim.kernels.integers import Gauges
 
 DTYPES = {
     Kind.REAL: np.float32,
-    Kind.GRADED: np.int32,
+    Kind.GRADED: np.int16,
     Kind.STATE: np.int32,
     Kind.SPIKES: np.uint8,
     Kind.BITS: np.uint8,
@@ -60,6 +60,6 @@ def as_input(x: np.ndarray, signal: Signal) -> np.ndarray:
         require(np.isfinite(x).all(), "the input must be finite")
         return x
     high = {Kind.SPIKES: 1, Kind.BITS: 255}.get(signal.kind, largest(PAYLOAD_BITS))
-    low = -high if DTYPES[signal.kind] is np.int32 else 0
+    low = -high if signal.kind is Kind.GRADED else 0
     require(((low <= x) & (x <= high) & (x == np.floor(x))).all(), f"the input must be whole, from {low} to {high}")
     return np.array(x, DTYPES[signal.kind], order="C")

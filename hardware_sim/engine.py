@@ -14,7 +14,7 @@ from neurofc.hardware_sim.events import Counter
 from neurofc.hardware_sim.kernels.integers import Gauges
 from neurofc.hardware_sim.simulate import simulator
 
-BATCH_VALUES = 1 << 20  # over all of a batch's signals: enough to hide Python, few enough to stay in cache
+BATCH_VALUES = 1 << 21  # over all of a batch's signals: enough to hide Python, few enough to stay in cache
 MOST_THREADS = 16
 
 

@@ -116,9 +116,9 @@ def _(op: ops.ChannelMask, table: np.ndarray, inputs: list[Sent], fan_outs: list
 
 @count_work.register
 def _(op: ops.Attention, table: np.ndarray, inputs: list[Sent], _: list[np.ndarray]) -> None:
-    qkv, mask = inputs
-    live = ssca.live_tiles(mask.values, op.tile)
-    words = ssca.head_words(qkv.values, op.heads)
-    table[Event.ACCUMULATES, qkv.span] = ssca.attention_work(words, mask.values, live, op.tile)
+    qkv = inputs[0]
+    spikes, bits = (sent.values.astype(np.uint8, copy=False) for sent in inputs)
+    live = ssca.live_tiles(bits, op.tile)
+    table[Event.ACCUMULATES, qkv.span] = ssca.attention_work(op, spikes, bits, live)
     table[Event.TILES_COMPUTED, qkv.span] = live.sum()
     table[Event.TILES_SKIPPED, qkv.span] = live.size - live.sum()

@@ -9,7 +9,8 @@ from neurofc.export import ops
 from neurofc.export.fixed import PAYLOAD_BITS
 from neurofc.export.signals import Signal
 from neurofc.hardware_sim.kernels import boundary, fsse, ssca, stock
-from neurofc.hardware_sim.kernels.integers import Gauges, compact, product, reach_of, saturate, sum_dtype
+from neurofc.hardware_sim.kernels.integers import Gauges, saturate
+from neurofc.hardware_sim.kernels.matmul import Matrix
 
 Result = tuple[np.ndarray, Gauges]
 Simulator = Callable[..., Result]
@@ -55,12 +56,9 @@ def _(op: ops.Projection, *inputs: Signal) -> Simulator:
     projector = fsse.Projector(op, inputs)
 
     def run(*values: np.ndarray) -> Result:
-        windows, lanes = values[0].shape[:2]
-        total = projector.start(windows * lanes)
-        for which, x in enumerate(values):
-            projector.add(total, which, x.reshape(-1, *x.shape[2:]))
-        out, gauges = projector.finish(total)
-        return out.reshape(windows, lanes, 1, -1), gauges
+        terms = (projector.term(which, x.reshape(-1, *x.shape[2:])) for which, x in enumerate(values))
+        out, gauges = projector.finish(*terms)
+        return out.reshape(*values[0].shape[:2], 1, -1), gauges
 
     return run
 
@@ -72,7 +70,7 @@ def _(op: ops.Repeat, *inputs: Signal) -> Simulator:
 
 @simulator.register
 def _(op: ops.ChannelMask, *inputs: Signal) -> Simulator:
-    return ssca.MaskMaker(op, *inputs)
+    return ssca.MaskMaker(op)
 
 
 @simulator.register
@@ -87,5 +85,5 @@ def _(op: ops.Neurons, *inputs: Signal) -> Simulator:
 
 @simulator.register
 def _(op: ops.Dense, *inputs: Signal) -> Simulator:
-    weight, dtype = compact(op.weight), sum_dtype(reach_of(op.weight, *inputs))
-    return lambda x: stock.cuba(product(x, weight, dtype), op.neuron)
+    weight = Matrix(op.weight)
+    return lambda x: stock.cuba(weight.times(x), op.neuron)

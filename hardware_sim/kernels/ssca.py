@@ -6,43 +6,35 @@ import numpy as np
 from numba.extending import intrinsic
 
 from neurofc.export import ops
-from neurofc.export.fixed import PAYLOAD_BITS, STATE_BITS
-from neurofc.export.signals import Signal
+from neurofc.export.fixed import PAYLOAD_BITS, largest
 from neurofc.hardware_sim.kernels import kernel
-from neurofc.hardware_sim.kernels.integers import (
-    Gauges,
-    compact,
-    product,
-    reach_of,
-    rounded_shift,
-    saturate,
-    sum_dtype,
-)
+from neurofc.hardware_sim.kernels.integers import Gauges, i32, rounded_shift, saturate
+from neurofc.hardware_sim.kernels.matmul import Matrix
+
+_WORD = ops.Attention.WIDEST_HEAD
 
 
 class MaskMaker:
     """Turns z [windows, lanes, 1, width] into mask bytes [windows, lanes, 1, lanes / 8]."""
 
-    def __init__(self, op: ops.ChannelMask, z: Signal) -> None:
-        self._op, self._fourier, self._weight = op, compact(op.fourier), compact(op.weight)
-        self._dtype = sum_dtype(reach_of(op.fourier, z) + (1 << op.fourier_shift))
+    def __init__(self, op: ops.ChannelMask) -> None:
+        self._op, self._fourier, self._weight = op, Matrix(op.fourier), Matrix(op.weight)
 
     def __call__(self, z: np.ndarray) -> tuple[np.ndarray, Gauges]:
         op = self._op
-        sums = product(z, self._fourier, self._dtype)
-        parts, spectrum = saturate(rounded_shift(sums, op.fourier_shift), STATE_BITS)
-        sums = product(_magnitudes(parts.reshape(-1, 2, len(op.weight))), self._weight, np.int64)
-        r, relation = saturate(rounded_shift(sums, op.shift), PAYLOAD_BITS)
+        parts = self._fourier.times(z).reshape(-1, 2, len(op.weight))
+        magnitudes, spectrum = saturate(_magnitudes(parts, op.fourier_shift), PAYLOAD_BITS)
+        r, relation = saturate(rounded_shift(self._weight.times(magnitudes), op.shift), PAYLOAD_BITS)
         by_rank = np.ascontiguousarray(r.reshape(*z.shape[:2], -1).transpose(0, 2, 1))
         return _keep_near(by_rank, op.epsilon, op.gamma, op.eta), {"spectrum": spectrum, "relation": relation}
 
 
 @kernel
-def _magnitudes(parts: np.ndarray) -> np.ndarray:
-    out = np.empty((len(parts), parts.shape[2]), np.int32)
+def _magnitudes(parts: np.ndarray, shift: int) -> np.ndarray:
+    out = np.empty((len(parts), parts.shape[2]), np.int64)
     for row in range(len(parts)):
         for f in range(parts.shape[2]):
-            re, im = np.float64(parts[row, 0, f]), np.float64(parts[row, 1, f])
+            re, im = float(rounded_shift(parts[row, 0, f], shift)), float(rounded_shift(parts[row, 1, f], shift))
             out[row, f] = np.sqrt(re * re + im * im)  # below 2^52, the floor of a float64 root is the integer root
     return out
 
@@ -68,19 +60,19 @@ def _keep_near(relation: np.ndarray, epsilon: int, gamma: int, eta: int) -> np.n
 
 def attention(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, Gauges, int]:
     """The output for spikes [windows, lanes, steps, 3 * width], and the number of tiles skipped over those steps."""
-    out = np.zeros((*qkv.shape[:3], qkv.shape[3] // 3), np.int32)
     live = live_tiles(mask, op.tile)
-    _attend(head_words(qkv, op.heads), qkv, mask, live, op.tile, out)
-    out, payload = saturate(np.multiply(out, op.gain, dtype=sum_dtype(qkv[0].size * op.gain)), PAYLOAD_BITS)
+    sums = _attend(head_words(qkv, op.heads), qkv, mask, live, op.tile)
+    fits = qkv.shape[1] * _WORD * op.gain <= largest(32)
+    out, payload = saturate(np.multiply(sums, op.gain, dtype=np.int32 if fits else np.int64), PAYLOAD_BITS)
     return out, {"payload": payload}, int(live.size - live.sum()) * qkv.shape[2]
 
 
 def head_words(qkv: np.ndarray, heads: int) -> np.ndarray:
-    """Each head's q, k and v as a word of bits: [windows, lanes, steps, 3, heads]."""
+    """Each head's q, k and v as a word of bits, lowest first: [windows, lanes, steps, 3, heads]."""
     by_head = qkv.reshape(-1, qkv.shape[-1] // (3 * heads))
     if spare := -by_head.shape[1] % 32:
         by_head = np.pad(by_head, ((0, 0), (0, spare)))
-    words = np.packbits(by_head.ravel()).view(f"u{by_head.shape[1] // 8}")
+    words = np.packbits(by_head.ravel(), bitorder="little").view(f"<u{by_head.shape[1] // 8}")
     return words.reshape(*qkv.shape[:3], 3, heads)
 
 
@@ -110,10 +102,12 @@ def live_tiles(mask: np.ndarray, tile: int) -> np.ndarray:
 
 
 @kernel
-def _attend(words: np.ndarray, qkv: np.ndarray, mask: np.ndarray, live: np.ndarray, tile: int, out: np.ndarray) -> None:
-    _, lanes, steps, _, heads = words.shape
-    width = out.shape[3]
+def _attend(words: np.ndarray, qkv: np.ndarray, mask: np.ndarray, live: np.ndarray, tile: int) -> np.ndarray:
+    windows, lanes, steps, _, heads = words.shape
+    width = qkv.shape[3] // 3
     span, values = np.uint64(width // heads), np.uint64(2 * width)
+    out = np.zeros((windows, lanes, steps, width), np.int32)
+    scores = np.zeros((steps, width + _WORD), np.uint8)  # one pair's, each repeated over its head's features
     for w, down, across in zip(*np.nonzero(live)):  # noqa: B905 (Numba's zip takes no `strict`)
         for i in range(down * tile, min((down + 1) * tile, lanes)):
             for j in range(across * tile, min((across + 1) * tile, lanes)):
@@ -121,30 +115,41 @@ def _attend(words: np.ndarray, qkv: np.ndarray, mask: np.ndarray, live: np.ndarr
                     continue
                 for step in range(steps):
                     for head in range(heads):
-                        score = np.int32(_popcount(words[w, i, step, 0, head] & words[w, j, step, 1, head]))
-                        if score:
-                            first = np.uint64(head) * span
-                            for d in range(first, first + span):
-                                out[w, i, step, d] += score * qkv[w, j, step, values + d]
+                        score = _popcount(words[w, i, step, 0, head] & words[w, j, step, 1, head])
+                        for d in range(_WORD):  # a fixed length is one store; the next head overwrites the excess
+                            scores[step, np.uint64(head) * span + np.uint64(d)] = score
+                for step in range(steps):
+                    for d in range(width):
+                        out[w, i, step, d] += np.uint8(scores[step, d] * qkv[w, j, step, values + np.uint64(d)])
+    return out
 
 
-@kernel
-def attention_work(words: np.ndarray, mask: np.ndarray, live: np.ndarray, tile: int) -> np.ndarray:
+def attention_work(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray, live: np.ndarray) -> np.ndarray:
     """Accumulates by step.
 
     A live tile forms all of its scores, at one accumulate for each coincidence of a q and a k spike. A kept score that
     is not zero is then added once for each v spike.
     """
-    _, lanes, steps, _, heads = words.shape
-    work = np.zeros(steps, np.int64)
-    for w, down, across in zip(*np.nonzero(live)):  # noqa: B905
-        for i in range(down * tile, min((down + 1) * tile, lanes)):
-            for j in range(across * tile, min((across + 1) * tile, lanes)):
-                kept = _kept(mask, w, i, j)
-                for step in range(steps):
-                    total = 0
-                    for head in range(heads):
-                        score = np.int64(_popcount(words[w, i, step, 0, head] & words[w, j, step, 1, head]))
-                        total += score + (kept & (score > 0)) * np.int64(_popcount(words[w, j, step, 2, head]))
-                    work[step] += total
+    by_lane = np.ascontiguousarray(head_words(qkv, op.heads).transpose(0, 2, 4, 3, 1))
+    return _work(by_lane, mask, live, np.arange(qkv.shape[1]) // op.tile)
+
+
+@kernel
+def _work(words: np.ndarray, mask: np.ndarray, live: np.ndarray, tile_of: np.ndarray) -> np.ndarray:
+    windows, steps, heads, _, lanes = words.shape
+    word = words.dtype.type
+    work, formed, kept = np.zeros(steps, np.int64), np.empty(lanes, word), np.empty(lanes, word)
+    for w in range(windows):
+        for i in range(lanes):
+            for j in range(lanes):  # words of all ones or all zeros
+                formed[j], kept[j] = -i32(live[w, tile_of[i], tile_of[j]]), -i32(_kept(mask, w, i, j))
+            for step in range(steps):
+                total = i32(0)
+                for head in range(heads):
+                    q = words[w, step, head, 0, i]
+                    for j in range(lanes):
+                        shared = word(q & words[w, step, head, 1, j] & formed[j])
+                        added = word(words[w, step, head, 2, j] & kept[j])
+                        total = i32(total + i32(_popcount(shared)) + i32(_popcount(added if shared else word(0))))
+                work[step] += total
     return work

@@ -9,7 +9,7 @@ import numpy as np
 
 from neurofc.export import netfile, ops
 from neurofc.export.graph import INPUT, Graph, Node
-from neurofc.hardware_sim.batch import DTYPES, Batch, as_input, spans
+from neurofc.hardware_sim.batch import Batch, as_input, spans
 from neurofc.hardware_sim.engine import Engine
 from neurofc.hardware_sim.lava_backend.supervisor import Progress, supervise
 
@@ -55,7 +55,7 @@ class Lava:
                 for node in self.inside
             }
             supervise(_build, (folder / "graph.net", count), folder, progress)
-            return {name: np.array(record, DTYPES[self.graph.signals[name].kind]) for name, record in records.items()}
+            return {name: np.array(record) for name, record in records.items()}
 
 
 def _build(net: Path, windows: int) -> tuple[Any, int]:

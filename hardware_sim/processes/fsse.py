@@ -54,14 +54,14 @@ class ProjectionModel(base.OpModel):
     def __init__(self, proc_params: Any) -> None:
         super().__init__(proc_params)
         self.projector = Projector(self.op, self.inputs)
-        self.total = self.projector.start(self.output.lanes)
+        self.total = np.zeros(base.frame(self.output), np.int64)
 
     def run_spk(self) -> None:
         out = self.silence
         if self.step_of(self.output) == 0:
-            out, self.total = self.projector.finish(self.total)[0], self.projector.start(self.output.lanes)
+            out, self.total = self.projector.finish(self.total)[0], np.zeros_like(self.total)
         self.a_out.send(out)
         for which, signal in enumerate(self.inputs):
             x = base.receive_events(self.events_in, base.frame(signal)) if which else self.a_in.recv()
             if (step := self.step_of(signal)) is not None:
-                self.projector.add(self.total, which, x.reshape(signal.lanes, 1, -1), step)
+                self.total += self.projector.term(which, x.astype(np.int16)[:, None], step)

@@ -48,12 +48,12 @@ class ChannelMaskModel(base.OpModel):
 
     def __init__(self, proc_params: Any) -> None:
         super().__init__(proc_params)
-        self.make_mask = MaskMaker(self.op, *self.inputs)
+        self.make_mask = MaskMaker(self.op)
 
     def run_spk(self) -> None:
         z = self.a_in.recv()
         idle = self.step_of(self.output) is None
-        self.a_out.send(self.silence if idle else self.make_mask(_one_step(z, np.int32))[0][0, :, 0])
+        self.a_out.send(self.silence if idle else self.make_mask(_one_step(z, np.int16))[0][0, :, 0])
 
 
 class Attention(base.OpProcess):
@@ -101,7 +101,8 @@ class SSCAModel(AbstractSubProcessModel):
         self.attention = Attention(params["op"], *params["inputs"], period=params["period"])
         proc.z_in.connect(self.mask.a_in)
         proc.qkv_in.connect(self.attention.qkv_in)
-        self.mask.a_out.connect([self.attention.mask_in, proc.mask_out])
+        self.mask.a_out.connect(self.attention.mask_in)
+        self.mask.a_out.connect(proc.mask_out)
         self.attention.a_out.connect(proc.a_out)
         proc.tiles_skipped.alias(self.attention.tiles_skipped)
 

@@ -29,23 +29,20 @@ class KnownSet:
         raise InputError(f"{self.name} was not found: put {self.file} in {cache}, or set NEUROFC_DATA to its folder")
 
 
-def _ssca(on: bool) -> dict[str, dict[str, Any]]:
-    """SSCA is on where it lowered the validation loss: `benchmarks/choose_ssca.py` measures that."""
-    return {"spikelite": {"ssca": on}}
-
-
+# Where SSCA lowers the validation loss by more than 2%, as `benchmarks/choose_ssca.py` measures it.
+_WITH_SSCA = {"spikelite": {"ssca": True}}
 _HOURLY_ETT, _QUARTER_HOURLY_ETT = Split(8640, 2880, 2880), Split(34560, 11520, 11520)
 
 KNOWN = {
     known.name.lower(): known
     for known in (
-        KnownSet("ETTh1", "ETTh1.csv", (17420, 7), _HOURLY_ETT, _ssca(False)),
-        KnownSet("ETTh2", "ETTh2.csv", (17420, 7), _HOURLY_ETT, _ssca(False)),
-        KnownSet("ETTm1", "ETTm1.csv", (69680, 7), _QUARTER_HOURLY_ETT, _ssca(False)),
-        KnownSet("ETTm2", "ETTm2.csv", (69680, 7), _QUARTER_HOURLY_ETT, _ssca(False)),
-        KnownSet("Weather", "weather.csv", (52696, 21), None, _ssca(True)),
-        KnownSet("Exchange", "exchange_rate.csv", (7588, 8), None, _ssca(False)),
-        KnownSet(SAMPLE, "greensboro.csv", (8760, 7), None, _ssca(True)),
+        KnownSet("ETTh1", "ETTh1.csv", (17420, 7), _HOURLY_ETT),
+        KnownSet("ETTh2", "ETTh2.csv", (17420, 7), _HOURLY_ETT),
+        KnownSet("ETTm1", "ETTm1.csv", (69680, 7), _QUARTER_HOURLY_ETT),
+        KnownSet("ETTm2", "ETTm2.csv", (69680, 7), _QUARTER_HOURLY_ETT),
+        KnownSet("Weather", "weather.csv", (52696, 21), presets=_WITH_SSCA),
+        KnownSet("Exchange", "exchange_rate.csv", (7588, 8)),
+        KnownSet(SAMPLE, "greensboro.csv", (8760, 7)),
     )
 }
 

@@ -8,6 +8,7 @@ import torch
 from neurofc.export.fixed import DECAY_ONE, STATE_SHIFT
 from neurofc.export.ops import Cuba
 from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels.integers import i32
 from neurofc.hardware_sim.kernels.stock import decayed
 from neurofc.neurons.surrogate import as_array, fusable, fused_slope, spike, straight_through
 
@@ -71,15 +72,15 @@ def _forward(
 ) -> None:
     for start in range(0, x.shape[1], _BLOCK):
         block = slice(start, start + _BLOCK)
-        current, voltage = np.zeros(_BLOCK, np.int64), np.zeros(_BLOCK, np.int64)
+        current, voltage = np.zeros(_BLOCK, np.int32), np.zeros(_BLOCK, np.int32)
         for step in range(len(x)):
             now, fired, over = x[step][block], spikes[step][block], excess[step][block]
             for n in range(len(now)):
-                u = decayed(current[n], keep_current) + np.int64(now[n] * np.float32(_STATE_SCALE))
-                v = decayed(voltage[n], keep_voltage) + u
-                current[n], voltage[n] = u, 0 if v > threshold else v
-                fired[n] = np.float32(v > threshold)
-                over[n] = np.float32(v - threshold) * np.float32(1 / _STATE_SCALE)
+                u = i32(decayed(current[n], i32(keep_current)) + i32(now[n] * np.float32(_STATE_SCALE)))
+                v = i32(decayed(voltage[n], i32(keep_voltage)) + u)
+                beyond = i32(v - threshold)
+                current[n], voltage[n] = u, i32(0) if beyond > 0 else v
+                fired[n], over[n] = np.float32(beyond > 0), np.float32(beyond) * np.float32(1 / _STATE_SCALE)
 
 
 @kernel

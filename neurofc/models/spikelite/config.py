@@ -10,7 +10,7 @@ from neurofc.settings import Settings, ranged
 @dataclass(frozen=True)
 class Config(Settings):
     fsse: bool = True
-    ssca: bool = True
+    ssca: bool = False  # a known data set turns it on where it pays on validation
     branches: int = ranged(4, 1, 32)  # K
     width: int = ranged(128, 2, 2048)  # D
     heads: int = ranged(4, 1, 64)

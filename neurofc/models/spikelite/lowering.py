@@ -21,7 +21,6 @@ from neurofc.neurons.cuba import SCALE, on_weight_grid
 Ranges = Mapping[str, Range]
 
 RATIO_ONE = 1 << 12  # gamma and eta, as integers
-SPECTRUM_SHIFT = 7  # undoes the Fourier table's scale
 
 
 def lower(model: SpikeLite, ranges: Ranges, wide_head: bool) -> Graph:
@@ -86,7 +85,7 @@ def _attention(block: ssca.SSCA, ranges: Ranges, out_scale: float) -> list[Node]
     no_bias = np.zeros(config.width)
     merge = quantise.projection([residual, mean_over_steps], [SCALE, 1], no_bias, ranges["merge"].peak, out_scale)
     return [
-        Node("mask", _mask(block, ranges["relation"]), ("projection",)),
+        Node("mask", _mask(block, ranges), ("projection",)),
         Node("repeat", ops.Repeat(config.steps), ("projection",), SCALE),
         Node("tokens", ops.Neurons(ssca.HALF_THRESHOLD), ("repeat",)),
         Node("qkv", qkv, ("tokens",)),
@@ -96,15 +95,16 @@ def _attention(block: ssca.SSCA, ranges: Ranges, out_scale: float) -> list[Node]
     ]
 
 
-def _mask(block: ssca.SSCA, relation: Range) -> ops.ChannelMask:
+def _mask(block: ssca.SSCA, ranges: Ranges) -> ops.ChannelMask:
     config, weight = block.config, _array(block.relation.weight).T
     spectra = np.fft.rfft(np.eye(config.width))
     fourier = integers(np.hstack([spectra.real, spectra.imag]) * largest(WEIGHT_BITS))
-    sum_scale = SCALE * largest(WEIGHT_BITS) / 2**SPECTRUM_SHIFT * float(weight_scale(weight))
-    shift = shift_for(sum_scale, scale_for(relation.peak, PAYLOAD_BITS))
+    fourier_shift = shift_for(SCALE * largest(WEIGHT_BITS), scale_for(ranges["spectrum"].peak, PAYLOAD_BITS))
+    sum_scale = SCALE * largest(WEIGHT_BITS) / 2**fourier_shift * float(weight_scale(weight))
+    shift = shift_for(sum_scale, scale_for(ranges["relation"].peak, PAYLOAD_BITS))
     return ops.ChannelMask(
         fourier,
-        SPECTRUM_SHIFT,
+        fourier_shift,
         integers(weight * weight_scale(weight)),
         shift,
         epsilon=int(np.clip(round(ssca.EPSILON * (sum_scale / 2**shift) ** 2), 1, 1 << 30)),

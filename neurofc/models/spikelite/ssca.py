@@ -26,7 +26,12 @@ class SSCA(nn.Module):
         width = config.width
         self.relation = nn.Linear(width // 2 + 1, config.rank, bias=False)
         self.qkv_weight = nn.Parameter(torch.randn(width, 3 * width) * 2.5 * width**-0.5)
-        self.out_weight = nn.Parameter(torch.randn(width, width) * 0.01 * width**-0.5)
+        self.out_unscaled = nn.Parameter(torch.randn(width, width) * 0.01 * width**-0.5)
+
+    @property
+    def out_weight(self) -> Tensor:
+        """Starts near zero and learns slower than the rest, since at the full rate it overfits in an epoch or two."""
+        return 0.3 * self.out_unscaled
 
     def mask(self, relation: Tensor) -> Tensor:
         """Zeros and ones [batch, channels, channels], with the gradient of the affinities (Eq. 12-15)."""
@@ -37,7 +42,8 @@ class SSCA(nn.Module):
         return straight_through((affinity > self.config.eta).to(affinity.dtype), affinity).masked_fill(own, 1)
 
     def forward(self, z: Tensor) -> dict[str, Tensor]:
-        relation = self.relation(torch.fft.rfft(z).abs())
+        spectrum = torch.fft.rfft(z).abs()
+        relation = self.relation(spectrum)
         mask = self.mask(relation)
         repeat = on_input_grid(z).expand(self.config.steps, *z.shape)
         tokens = cuba(repeat, HALF_THRESHOLD)
@@ -46,6 +52,7 @@ class SSCA(nn.Module):
         attended = cuba(attention, HALF_THRESHOLD)
         by_step = {"repeat": repeat, "tokens": tokens, "qkv": qkv, "attention": attention, "attended": attended}
         return {name: values.permute(1, 2, 0, 3) for name, values in by_step.items()} | {
+            "spectrum": spectrum,
             "relation": relation,
             "mask": mask,
             "merge": z + attended.mean(dim=0) @ self.out_weight,

@@ -1,0 +1,28 @@
+import pytest
+from helpers import SMALL, waves
+from hypothesis import settings
+
+import neurofc
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def model():
+    return neurofc.train(waves(), **SMALL, ssca=True)
+
+
+@pytest.fixture(scope="session")
+def net(model):
+    return neurofc.deploy(model)
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory, model, net):
+    """A folder with waves.csv, model.pt and model.net. Tests copy from it and never write to it."""
+    folder = tmp_path_factory.mktemp("files")
+    waves().to_csv(folder / "waves.csv")
+    model.save(folder / "model.pt")
+    net.save(folder / "model.net")
+    return folder

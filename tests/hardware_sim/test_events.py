@@ -1,0 +1,63 @@
+import equations
+import numpy as np
+import pytest
+from helpers import every_op, single
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neurofc.export import ops
+from neurofc.export.signals import Kind, Signal
+from neurofc.hardware_sim.energy import microjoules_45nm
+from neurofc.hardware_sim.engine import Engine
+from neurofc.hardware_sim.events import Event, totals
+
+
+@pytest.mark.parametrize(
+    ("kind", "event"), [(Kind.SPIKES, Event.ACCUMULATES), (Kind.GRADED, Event.MULTIPLY_ACCUMULATES)]
+)
+def test_a_layer_by_hand(kind, event):
+    # Input 0 reaches three neurons and input 1 only one. Neurons 0 and 2 pass the threshold, then neuron 2 alone.
+    layer = ops.Dense(np.array([[4, -2, 4], [0, 0, 6]]), ops.Cuba(4096, 4096, 3))
+    counts = Engine(single(layer, Signal(kind, 1, 2, 2))).batch(np.array([[[[1, 1], [0, 1]]]])).counts["only"]
+    expected = np.zeros((len(Event), 3), int)
+    expected[event] = 4, 1, 0
+    expected[Event.NEURON_UPDATES] = 0, 3, 3
+    expected[Event.IDLE_UPDATES] = 3, 0, 0
+    expected[Event.MESSAGES] = 0, 2, 1
+    np.testing.assert_array_equal(counts, expected)
+
+
+@given(seed=st.integers(0, 2**32 - 1), lanes=st.integers(1, 13), tile=st.integers(1, 5))
+def test_counts_equal_a_count_of_every_product(seed, lanes, tile):
+    graph, x = every_op(lanes, seed, tile)
+    batch = Engine(graph).batch(x)
+    v, counts = batch.values, {name: totals(table) for name, table in batch.counts.items()}
+
+    def products(name, weight):
+        return np.count_nonzero(v[name][..., None].astype(np.int64) * weight)
+
+    z, merge = graph["z"].op, graph["merge"].op
+    assert counts["z"]["multiply_accumulates"] == products("normalise", z.weight) + products("fsse", z.event_weight)
+    assert counts["merge"]["multiply_accumulates"] == products("z", merge.weight)
+    assert counts["merge"]["accumulates"] == products("attended", merge.event_weight)
+    assert counts["qkv"]["accumulates"] == products("tokens", graph["qkv"].op.weight)
+    assert counts["fsse"]["messages"] == np.count_nonzero(v["fsse"])
+    assert counts["qkv"]["neuron_updates"] == 3 * lanes * 36 * 3
+    assert counts["qkv"]["idle_updates"] == 3 * lanes * 36 * (15 - 3)
+
+    expected = np.zeros(3, int)
+    for qkv, mask in zip(v["qkv"], v["mask"], strict=True):
+        (q, k, values), kept = equations.heads_of(qkv, 2), equations.unpacked(mask)
+        pairs, live, empty = equations.live_pairs(kept, tile)
+        scores = q @ k.swapaxes(-1, -2)
+        expected += (scores * pairs).sum() + (((scores > 0) & kept) @ values).sum(), 3 * live, 3 * empty
+    assert [counts["attention"][key] for key in ("accumulates", "tiles_computed", "tiles_skipped")] == expected.tolist()
+
+
+def test_the_pricing_gives_dlinears_published_energy():
+    assert microjoules_45nm({"multiply_accumulates": (2 * 96 + 1) * 720 * 321}) == pytest.approx(205.19, abs=0.005)
+
+
+def test_prices_by_hand():
+    events = {"accumulates": 1e6, "neuron_updates": 1e6, "host_operations": 1e6, "messages": 1e9, "idle_updates": 1e9}
+    assert microjoules_45nm(events) == pytest.approx(0.9 + 6.4 + 4.6)

@@ -1,0 +1,63 @@
+"""The engine against Lava, on graphs made for the purpose."""
+
+import re
+
+import numpy as np
+import pytest
+from helpers import ROOT, every_op, needs_lava, python
+
+from neurofc.export import ops
+from neurofc.export.fixed import NEVER_FIRES
+from neurofc.export.graph import INPUT, Graph, Node
+from neurofc.export.signals import Kind, Signal
+from neurofc.hardware_sim.engine import Engine
+from neurofc.hardware_sim.events import totals
+from neurofc.hardware_sim.lava_backend import run
+from neurofc.hardware_sim.verify import compare
+
+pytestmark = needs_lava
+
+
+def disagreements(graph, x):
+    checks = compare(graph, x)
+    assert all(check.values for check in checks)
+    return [check.node for check in checks if check.mismatches or check.count_mismatches]
+
+
+def test_every_op_with_lanes_that_no_tile_divides():
+    graph, x = every_op(lanes=11, tile=3)
+    batch = Engine(graph).batch(x)
+    assert all(values.any() for values in batch.values.values())
+    assert totals(batch.counts["attention"])["tiles_skipped"]
+    assert disagreements(graph, x) == []
+
+
+def test_stock_neurons_at_their_edges():
+    """Every kind of decay, thresholds that tie, odd and lopsided weights, and currents that wrap."""
+    rng = np.random.default_rng(0)
+    layers = {
+        "ties": ops.Neurons(ops.Cuba(4096, 0, 2)),
+        "no_decay": ops.Dense(rng.integers(-128, 128, (3, 7)), ops.Cuba(0, 0, 900)),
+        "leaky": ops.Dense(2 * rng.integers(-128, 128, (3, 7)), ops.Cuba(1229, 77, NEVER_FIRES)),
+        "positive": ops.Dense(rng.integers(0, 4, (3, 2)), ops.Cuba(4095, 1, 0)),
+        "wrapping": ops.Dense(rng.integers(-128, 128, (3, 9)), ops.Cuba(1, 4000, NEVER_FIRES)),
+    }
+    graph = Graph(Signal(Kind.GRADED, 2, 12, 3), tuple(Node(name, op, (INPUT,)) for name, op in layers.items()))
+    x = rng.integers(-1, 3, (4, 2, 12, 3)) * np.array([1, 9, 300, 16000])[:, None, None, None]
+    assert Engine(graph).batch(x).gauges["wrapping"]["state"].beyond
+    assert disagreements(graph, x) == []
+
+
+def test_more_windows_than_one_run_records(monkeypatch):
+    monkeypatch.setattr(run, "RECORD_VALUES", 1)
+    graph, x = every_op(lanes=1)
+    assert disagreements(Graph(graph.input, graph.nodes[:4]), x[:2]) == []
+
+
+@pytest.mark.parametrize("example", range(2))
+def test_the_manuals_processes_run_alone_after_multiprocessing_has_been_used(example, tmp_path):
+    code, printed = re.findall(r"```python\n(.*?)```\s+```text\n(.*?)```", (ROOT / "docs/lava.md").read_text(), re.S)[
+        example
+    ]
+    (tmp_path / "train.py").write_text("raise SystemExit('a neighbour was run')")
+    assert python(f"import multiprocessing; multiprocessing.Lock()\n{code}", cwd=tmp_path) == printed

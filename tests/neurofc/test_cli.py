@@ -1,0 +1,172 @@
+import json
+import shlex
+import shutil
+import signal
+import sys
+
+import h5py
+import pytest
+import torch
+from helpers import needs_lava, python, waves
+
+from neurofc.cli import main
+from neurofc.cli.commands import app
+from neurofc.hardware_sim import engine, simulate
+
+
+@pytest.fixture
+def cli(files, tmp_path, monkeypatch, capsys):
+    """Runs a command line in a copy of `files`, and gives its status, output and errors."""
+    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["neurofc", *shlex.split(line)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    handler = signal.getsignal(signal.SIGTERM)
+    yield run
+    signal.signal(signal.SIGTERM, handler)
+
+
+def result(cli, line):
+    """The JSON of a command that also succeeds in words."""
+    assert cli(line)[0] == 0
+    status, out, _ = cli(f"{line} --json")
+    assert status == 0
+    return json.loads(out)
+
+
+def test_the_flow(cli):
+    trained = result(
+        cli, "train waves.csv --horizon 8 --lookback 24 --epochs 1 --set width=16 --set ssca=false -o m.pt"
+    )
+    assert set(trained["metrics"]) == {"mse", "mae", "rse", "r2"}
+    assert set(trained["baselines"]) == {"seasonal_naive", "linear"}
+    assert (trained["settings"]["width"], trained["settings"]["ssca"]) == (16, False)
+    exported = result(cli, "export m.pt --target loihi2")
+    assert (exported["path"], exported["fits"], exported["cores"]) == ("m.net", True, 3)
+    assert result(cli, "export m.pt --data waves.csv")["calibration"] == exported["calibration"]
+    run = result(cli, "run m.net waves.csv --windows 5 -o out.csv")
+    assert (run["backend"], run["windows"], run["rows"]) == ("engine", 5, [481, 492])
+    report = result(cli, "report m.net waves.csv --checkpoint m.pt -o report.html")
+    assert report["float_metrics"] == pytest.approx(trained["metrics"])
+    assert 0 < report["energy_uj"]["events_45nm"] < report["energy_uj"]["formula_45nm"]
+    assert [result(cli, f"inspect {file}")["kind"] for file in ("waves.csv", "m.pt", "m.net")] == [
+        "data",
+        "checkpoint",
+        "net",
+    ]
+
+
+@needs_lava
+@pytest.mark.parametrize("wrong", ["fsse", "qkv"])
+def test_verify_fails_and_names_the_node_when_one_side_is_wrong(cli, net, monkeypatch, wrong):
+    def off_by_one_value(op, *inputs):
+        right = simulate.simulator(op, *inputs)
+
+        def run(*values):
+            out, gauges = right(*values)
+            out[-1, -1, -1, -1] ^= 1
+            return out, gauges
+
+        return run if op.output(*inputs) == net.graph.signals[wrong] else right
+
+    monkeypatch.setattr(engine, "simulator", off_by_one_value)
+    status, out, _ = cli("verify model.net waves.csv --windows 2 --checkpoint model.pt")
+    assert status == 1
+    assert f"starting at node '{wrong}'" in out
+
+
+@needs_lava
+def test_doctor_runs_a_neuron_on_both_back_ends(cli):
+    status, out, _ = cli("doctor")
+    assert status == 0
+    assert "engine: ok" in out
+    assert "lava: ok" in out
+
+
+@pytest.fixture
+def bad_files(cli, tmp_path):
+    for name in ("model.pt", "model.net"):
+        whole = (tmp_path / name).read_bytes()
+        (tmp_path / f"cut{name[5:]}").write_bytes(whole[: len(whole) // 2])
+        (tmp_path / f"empty{name[5:]}").touch()
+    content = torch.load("model.pt")
+    torch.save(content | {"format_version": 2}, "newer.pt")
+    content["state"]["head.bias"][0] += 1
+    torch.save(content, "edited.pt")
+    torch.save(torch.nn.Linear(2, 2).state_dict(), "foreign.pt")
+    torch.save(torch.nn.Linear(2, 2), "pickled.pt")
+    with h5py.File(shutil.copy("model.net", "newer.net"), "r+") as file:
+        file["neurofc"].attrs["format_version"] = 2
+    with h5py.File("foreign.net", "w") as file:
+        file["values"] = [1, 2]
+    waves(rows=30).to_csv("short.csv")
+    waves().rename(columns={"c1": "other"}).to_csv("renamed.csv")
+    (tmp_path / "kept.csv").write_text("precious")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("export missing.pt -o model.net", "missing.pt: no such file"),
+        ("export cut.pt -o model.net", "truncated"),
+        ("export empty.pt -o model.net", "not a checkpoint"),
+        ("export foreign.pt -o model.net", "not a checkpoint"),
+        ("export pickled.pt -o model.net", "not a checkpoint"),
+        ("export edited.pt -o model.net", "damaged"),
+        ("export newer.pt -o model.net", "format version 2"),
+        ("export model.net -o kept.csv", "not a checkpoint"),
+        ("export model.pt -o model.pt", "is an input"),
+        ("export model.pt --target loihi9", "unknown target"),
+        ("run missing.net waves.csv", "no such file"),
+        ("run cut.net waves.csv -o kept.csv", "truncated"),
+        ("run empty.net waves.csv", "not a net"),
+        ("run model.pt waves.csv", "neurofc export"),
+        ("report foreign.net waves.csv", "not a net that neurofc wrote"),
+        ("verify newer.net waves.csv", "format version 2"),
+        ("run model.net short.csv -o kept.csv", "too short"),
+        ("verify model.net renamed.csv", "wrong columns: it lacks 'c1'"),
+        ("run model.net model.pt", "model.pt is not"),
+        ("run model.net waves.csv -o waves.csv", "is an input"),
+        ("run model.net waves.csv --backend chip -o kept.csv", "unknown back end"),
+        ("run model.net waves.csv --windows 0", "at least 1"),
+        ("report model.net waves.csv -o kept.csv", ".html or .json"),
+        ("inspect cut.pt", "truncated"),
+        ("train short.csv -o model.pt", "too short"),
+        ("train waves.csv -o waves.csv", "is an input"),
+        ("train waves.csv -o nowhere/model.pt", "does not exist"),
+        ("train waves.csv -o .", "not a regular file"),
+        ("train waves.csv --model lstm", "unknown model"),
+        ("train waves.csv --set colour=red", "no setting 'colour'"),
+        ("train waves.csv --set ssca=maybe", "true or false"),
+        ("train waves.csv --set ssca", "KEY=VALUE"),
+        ("train waves.csv --set lr=nan", "lr must be from"),
+        ("train waves.csv --set ssca=true --set width=30", "must divide"),
+        ("train waves.csv --horizon 0", "at least 1"),
+        ("train waves.csv --device cuda:99", "not available"),
+        ("demo -o kept.csv", "cannot make the folder"),
+    ],
+)
+def test_bad_input_gets_one_line_and_damages_nothing(cli, bad_files, tmp_path, line, cause):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    status, out, errors = cli(line)
+    assert (status, out, len(errors.splitlines())) == (2, "", 1)
+    assert cause in errors
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("command", [command.callback.__name__ for command in app.registered_commands])
+def test_help_has_an_example(cli, command):
+    status, out, _ = cli(f"{command} --help")
+    assert status == 0
+    assert f"Example: neurofc {command}" in out
+    assert "--json" in out
+
+
+def test_help_imports_nothing_heavy():
+    program = "import sys, neurofc.cli; print({'numpy', 'torch', 'numba', 'pandas', 'h5py'} & {*sys.modules})"
+    assert python(program).strip() == "set()"

@@ -1,0 +1,76 @@
+"""Markers, small data and small graphs that many tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from neurofc.export import lava_compat, ops
+from neurofc.export.fixed import NEVER_FIRES
+from neurofc.export.graph import INPUT, Graph, Node
+from neurofc.export.signals import Kind, Signal
+
+ROOT = Path(__file__).parents[2]
+DATA = os.environ.get("NEUROFC_DATA")
+
+needs_data = pytest.mark.skipif(not DATA, reason="NEUROFC_DATA is not set")
+needs_lava = pytest.mark.skipif(not lava_compat.available(), reason="Lava is not installed")
+
+SMALL = {"lookback": 24, "horizon": 8, "width": 16, "epochs": 2, "progress": False}
+
+
+def waves(rows=600, channels=3, seed=0):
+    """Noisy daily waves, each with its own level, size and phase."""
+    rng = np.random.default_rng(seed)
+    wave = np.sin(2 * np.pi * np.arange(rows)[:, None] / 12 + rng.uniform(0, 6, channels))
+    values = (wave + 0.3 * rng.normal(size=wave.shape)) * rng.uniform(1, 50, channels) + rng.uniform(-99, 99, channels)
+    time = pd.date_range("2024-01-01", periods=rows, freq="h", name="time")
+    return pd.DataFrame(values.round(4), index=time, columns=[f"c{i}" for i in range(channels)])
+
+
+def single(op, signal):
+    return Graph(signal, (Node("only", op, (INPUT,)),))
+
+
+def every_op(lanes=5, seed=0, tile=2, steps=3):
+    """A random graph that holds every op, with uneven shapes and some zero weights, and three windows for it."""
+    rng = np.random.default_rng(seed)
+    lookback, branches, width, horizon = 9, 2, 12, 5
+
+    def weights(*shape):
+        return rng.integers(-128, 128, shape) * (rng.random(shape) > 0.2)
+
+    def projection(weight, event_weight, shift):
+        return ops.Projection(weight, rng.integers(-999, 999, width), rng.integers(99, 999, width), shift, event_weight)
+
+    branch_shape = lanes, branches
+    gated = ops.GatedLif(rng.integers(0, 4097, branch_shape), rng.integers(50, 400, branch_shape))
+    nodes = [
+        ("moments", ops.Moments(1e-5), INPUT),
+        ("normalise", ops.Quantise(rng.uniform(200, 300, lanes), rng.uniform(-20, 20, lanes)), INPUT, "moments"),
+        ("fsse", gated, "normalise"),
+        ("z", projection(weights(lookback, 1, width), weights(lookback, branches, width), 19), "normalise", "fsse"),
+        ("mask", ops.ChannelMask(weights(width, 14), 7, weights(7, 3), 5, 1, 4096, 2500), "z"),
+        ("repeat", ops.Repeat(steps), "z"),
+        ("tokens", ops.Neurons(ops.Cuba(4096, 1000, 40)), "repeat"),
+        ("qkv", ops.Dense(2 * weights(width, 3 * width), ops.Cuba(4096, 2048, 64)), "tokens"),
+        ("attention", ops.Attention(2, 8, tile), "qkv", "mask"),
+        ("attended", ops.Neurons(ops.Cuba(4096, 3000, 20)), "attention"),
+        ("merge", projection(weights(1, width, width), weights(1, width, width), 18), "z", "attended"),
+        ("head", ops.Dense(weights(width, horizon), ops.Cuba(4096, 4096, NEVER_FIRES)), "merge"),
+        ("forecast", ops.Dequantise(*rng.normal(size=(2, lanes, horizon))), "head", "moments"),
+    ]
+    graph = Graph(Signal(Kind.REAL, lanes, lookback, 1), tuple(Node(name, op, tuple(src)) for name, op, *src in nodes))
+    return graph, rng.normal(size=(3, lanes, lookback, 1)).astype(np.float32)
+
+
+def python(code, *arguments, **options):
+    """Run a program in a fresh interpreter, and give what it printed."""
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
