@@ -42,7 +42,7 @@ def _from_group(kind: type[ops.Op], group: Mapping[str, np.ndarray]) -> ops.Op:
 
 
 def write(path: PathLike, graph: Graph, info: Mapping[str, Any]) -> None:
-    nodes, arrays = [], {}
+    nodes, arrays = [], dict[str, np.ndarray]()
     for node in graph.nodes:
         signal = graph.signals[node.name]
         where = {"place": node.op.place, "period": graph.period, "start": signal.start, "steps": signal.steps}

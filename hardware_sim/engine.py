@@ -42,6 +42,8 @@ class Engine:
     def run(self, x: np.ndarray) -> Iterator[Batch]:
         """All of x, in order, holding only a few batches at a time."""
         threads = min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS)
+        # Once glibc has freed one large block it reuses smaller ones, instead of faulting fresh pages in every batch.
+        np.empty(30 << 20, np.uint8)
         with ThreadPoolExecutor(threads) as pool:
             pending: deque[Future[Batch]] = deque()
             for windows in spans(len(x), BATCH_VALUES // self.window_values):

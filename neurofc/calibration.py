@@ -33,7 +33,7 @@ class Calibration:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Calibration":
-        return cls(**fields | {"ranges": {name: Range(*pair) for name, pair in fields["ranges"].items()}})
+        return cls(**{**fields, "ranges": {name: Range(*pair) for name, pair in fields["ranges"].items()}})
 
 
 def calibrate(module: nn.Module, lower: Lowering, validation: Windows) -> Calibration:

@@ -22,7 +22,7 @@ class Card:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Card":
-        return cls(**fields | {"task": Task.from_dict(fields["task"])})
+        return cls(**{**fields, "task": Task.from_dict(fields["task"])})
 
     def describe(self) -> dict[str, Any]:
         task = self.task

@@ -12,7 +12,7 @@ from neurofc.net import Net
 
 
 def deploy(model: Checkpoint | PathLike, target: str = "loihi2", *, data: Data = None) -> Net:
-    """Quantise a trained model and check it against the target. With `data`, calibrate afresh on its validation rows."""
+    """Quantise a trained model and check it against the target. `data` recalibrates it, on its validation rows."""
     chip = find_chip(target)
     checkpoint = model if isinstance(model, Checkpoint) else Checkpoint.load(model)
     card, calibration = checkpoint.card, checkpoint.calibration

@@ -76,7 +76,7 @@ def fit(
         decay.step()
         history.append(score(forecaster(module.eval()), validation))
         if progress:
-            say("epoch {}/{}: validation MSE {mse:.4f}, MAE {mae:.4f}".format(epoch, epochs, **history[-1]))
+            say(f"epoch {epoch}/{epochs}: validation MSE {history[-1]['mse']:.4f}, MAE {history[-1]['mae']:.4f}")
         loss = history[-1][schedule.loss]
         if loss is not None and loss < best_loss:
             best_loss, best_epoch, best_state = loss, epoch, copy.deepcopy(module.state_dict())

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from neurofc.data.task import Windows
+from neurofc.hardware_sim.kernels import kernel
 
 Metrics = dict[str, float | None]  # R2 and RSE are None where the truth does not vary
 
@@ -17,30 +18,40 @@ class Scores:
 
     def __init__(self) -> None:
         self._windows = 0
-        self._squared = self._absolute = self._truth_squared = 0.0
-        self._truth = np.zeros(())
+        self._sums = np.zeros((4, 0))  # for each channel and step: error^2, |error|, truth, truth^2
 
     def add(self, forecast: np.ndarray, truth: np.ndarray) -> None:
         """Take [windows, channels, horizon] of each."""
-        truth = truth.astype(np.float64, order="C")
-        error = forecast - truth
+        if not self._windows:
+            self._sums = np.zeros((4, truth[0].size))
         self._windows += len(truth)
-        self._squared += float(np.einsum("wch,wch->", error, error))
-        self._absolute += float(np.abs(error, out=error).sum())
-        self._truth_squared += float(np.einsum("wch,wch->", truth, truth))
-        self._truth = self._truth + truth.sum(axis=0)
+        forecast, truth = np.ascontiguousarray(forecast, np.float64), np.array(truth, np.float32, order="C")
+        _add(self._sums, forecast.reshape(truth.shape).reshape(len(truth), -1), truth.reshape(len(truth), -1))
 
     def result(self) -> Metrics:
-        count = self._windows * self._truth.size
-        about_grand_mean = self._truth_squared - float(self._truth.sum()) ** 2 / count
-        about_step_means = self._truth_squared - float((self._truth**2).sum()) / self._windows
-        rounding = 1e-12 * self._truth_squared
+        squared, absolute, truth, truth_squared = self._sums.sum(axis=1).tolist()
+        count = self._windows * self._sums.shape[1]
+        about_grand_mean = truth_squared - truth**2 / count
+        about_step_means = truth_squared - float((self._sums[2] ** 2).sum()) / self._windows
+        rounding = 1e-12 * truth_squared
         return {
-            "mse": self._squared / count,
-            "mae": self._absolute / count,
-            "rse": math.sqrt(self._squared / about_step_means) if about_step_means > rounding else None,
-            "r2": 1 - self._squared / about_grand_mean if about_grand_mean > rounding else None,
+            "mse": squared / count,
+            "mae": absolute / count,
+            "rse": math.sqrt(squared / about_step_means) if about_step_means > rounding else None,
+            "r2": 1 - squared / about_grand_mean if about_grand_mean > rounding else None,
         }
+
+
+@kernel
+def _add(sums: np.ndarray, forecast: np.ndarray, truth: np.ndarray) -> None:
+    for window in range(len(truth)):
+        for i in range(truth.shape[1]):
+            actual = np.float64(truth[window, i])
+            error = forecast[window, i] - actual
+            sums[0, i] += error * error
+            sums[1, i] += abs(error)
+            sums[2, i] += actual
+            sums[3, i] += actual * actual
 
 
 def in_batches(windows: Windows) -> list[Windows]:

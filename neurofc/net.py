@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from neurofc.checkpoint import Checkpoint
 
 VERIFY_WINDOWS = 8
+VERIFY_LANES = 256  # channels pass through Lava in turn, so many of them get fewer windows, down to two
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,13 +81,14 @@ class Net:
         self,
         data: Data,
         *,
-        windows: int = VERIFY_WINDOWS,
+        windows: int | None = None,
         checkpoint: "Checkpoint | PathLike | None" = None,
         progress: bool = False,
     ) -> Verification:
-        """Compare the engine with Lava on consecutive test windows, and the float model with the integer one on all."""
+        """Compare the engine with Lava on consecutive test windows, and float with integer on all of them."""
         series = read(data)
-        checked = self._test(series, windows)
+        usual = min(max(VERIFY_LANES // self.graph.input.lanes, 2), VERIFY_WINDOWS)
+        checked = self._test(series, usual if windows is None else windows)
         lava_compat.require_lava()
         exact, errors = self._float_accuracy(series, checkpoint)
         integer = self.run(series)
@@ -113,7 +115,7 @@ class Net:
     def _float_accuracy(
         self, series: Series, checkpoint: "Checkpoint | PathLike | None"
     ) -> tuple[Metrics | None, list[dict[str, Any]] | None]:
-        """Scores and each node's error, measured from a checkpoint; else the stored scores, if they are of this data."""
+        """Scores and each node's error, measured from a checkpoint; else the stored scores, if of this data."""
         if checkpoint is None:
             return (self.card.metrics if self.card.task.trained_on(series) else None), None
         from neurofc import calibration

@@ -56,7 +56,7 @@ def run(graph: Graph, windows: Windows, backend: str, progress: bool, sink: Sink
     with progress_bar(f"running on {backend}", 1, progress) as advance:
         runner = Lava(graph, advance) if backend == "lava" else Engine(graph)
         if isinstance(runner, Engine):
-            runner.batch(x[:1])  # load the kernels off the clock
+            Scores().add(runner.batch(x[:1]).values[graph.output], windows.future[:1])  # load kernels off the clock
         began = time.perf_counter()
         for batch in runner.run(x):
             forecast, which = batch.values[graph.output][:, :, 0], windows[batch.windows]

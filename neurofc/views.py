@@ -96,11 +96,12 @@ def data(result: Json) -> View:
 
 
 def checkpoint(result: Json) -> View:
-    training = result["training"]
+    training, loss = result["training"], result["settings"]["loss"]
     return _page(
         _model(result),
         f"{result['parameters']:,} parameters, {len(training['validation'])} epochs "
         f"in {training['seconds']:.1f} s on {training['device']}",
+        "Best validation {}: {:.4f}".format(loss.upper(), min(epoch[loss] for epoch in training["validation"])),
         _accuracy("Test split, scaled values", {"float model": result["metrics"]}, result["baselines"]),
     )
 

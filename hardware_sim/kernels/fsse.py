@@ -83,7 +83,8 @@ class Projector:
         """The weighted sum of steps [rows, steps, width] of input number `which`, from `first_step` on."""
         key = which, first_step, x.shape[1]
         if key not in self._matrices:
-            self._matrices[key] = Matrix(np.vstack(self._weights[which][first_step : first_step + x.shape[1]]))
+            weights = self._weights[which][first_step : first_step + x.shape[1]]
+            self._matrices[key] = Matrix(weights.reshape(-1, weights.shape[-1]))
         return self._matrices[key].times(x.reshape(len(x), -1))
 
     def finish(self, term: np.ndarray, other: np.ndarray | None = None) -> tuple[np.ndarray, Gauges]:

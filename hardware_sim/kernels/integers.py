@@ -7,9 +7,8 @@ import numpy as np
 from neurofc.export.fixed import largest
 from neurofc.hardware_sim.kernels import kernel
 
-i32: Any = (
-    np.int32
-)  # Numba widens all arithmetic to 64 bits; narrowing each result lets LLVM fit twice as much in a vector
+# Numba widens all arithmetic to 64 bits. Narrowing each result lets LLVM fit twice as much in a vector.
+i32: Any = np.int32
 
 
 class Gauge(NamedTuple):
@@ -42,7 +41,7 @@ def saturate(values: np.ndarray, bits: int) -> tuple[np.ndarray, Gauge]:
 
 
 @kernel
-def _peak(values: np.ndarray) -> int:
+def _peak(values: np.ndarray) -> np.int64:
     low = high = values[0]
     for i in range(len(values)):
         low, high = min(low, values[i]), max(high, values[i])

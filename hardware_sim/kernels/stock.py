@@ -30,7 +30,7 @@ def decayed(state: int, keep: int) -> int:
 @kernel
 def _cuba(
     drive: np.ndarray, keep_current: int, keep_voltage: int, threshold: int, read_out: bool, out: np.ndarray
-) -> tuple[int, int]:
+) -> tuple:
     rows, steps, width = drive.shape
     half, limit, bar = i32(_STATE_LIMIT + 1), i32(_STATE_LIMIT), i32(min(threshold, _STATE_LIMIT))
     current, voltage = np.empty(width, np.int32), np.empty(width, np.int32)

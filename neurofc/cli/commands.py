@@ -64,7 +64,7 @@ def train(
         "seed": seed,
         "device": device,
     }
-    chosen = {}
+    chosen: dict[str, Any] = {}
     for setting in settings or []:
         key, equals, value = setting.partition("=")
         require(equals, f"--set takes KEY=VALUE, not {setting!r}")
@@ -116,7 +116,9 @@ def run(
 def verify(
     net: NetFile,
     data: Data,
-    windows: Annotated[int, Option(help="Consecutive windows to run on Lava.")] = 8,
+    windows: Annotated[
+        int | None, Option(help="Windows to run on Lava. By default 8; fewer for many channels.")
+    ] = None,
     checkpoint: CheckpointFile = None,
     as_json: Json = False,
 ) -> None:

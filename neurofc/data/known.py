@@ -22,9 +22,9 @@ class KnownSet:
     def locate(self) -> Path:
         """The bundled file, else the first one under `NEUROFC_DATA`, else the one in the cache."""
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "neurofc"
-        for folder in filter(None, (Path(__file__).with_name("sample"), os.environ.get("NEUROFC_DATA"), cache)):
+        for folder in (Path(__file__).with_name("sample"), Path(os.environ.get("NEUROFC_DATA") or cache), cache):
             for name in (self.file, f"{self.file}.gz"):
-                if found := sorted(Path(folder).rglob(name)):
+                if found := sorted(folder.rglob(name)):
                     return found[0]
         raise InputError(f"{self.name} was not found: put {self.file} in {cache}, or set NEUROFC_DATA to its folder")
 

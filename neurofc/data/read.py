@@ -77,11 +77,11 @@ def _from_table(table: pd.DataFrame, name: str) -> Series:
     table = table.loc[:, table.notna().any().to_numpy() | (table.columns != "")]
     notes = []
     if table.shape[1] > 1 and _counts_rows(table.iloc[:, 0]):
-        notes.append(f"left out the first column, {table.columns[0]!r}: it counts the rows")
+        notes.append(f"left out the first column, {table.columns[0]!r}: it counts rows or time")
         table = table.iloc[:, 1:]
     times = None
-    if not pd.api.types.is_numeric_dtype(table.dtypes.iloc[0]) and not _is_number(table.iloc[0, 0]):
-        times, table = _times(table.iloc[:, 0], name), table.iloc[:, 1:]
+    if (at := _time_column(table)) is not None:
+        times, table = _times(table.iloc[:, at], name), table.iloc[:, np.arange(table.shape[1]) != at]
     require(table.shape[1], f"{name} has no column of values")
     require(
         table.columns.is_unique, f"{name} repeats the column name {table.columns[table.columns.duplicated()].max()!r}"
@@ -96,38 +96,54 @@ def _from_table(table: pd.DataFrame, name: str) -> Series:
     return Series(name, tuple(table.columns), values, times, tuple(notes))
 
 
-def _is_number(cell: object) -> bool:
-    return isinstance(cell, str | int | float) and pd.notna(pd.to_numeric(cell, errors="coerce"))
+def _time_column(table: pd.DataFrame) -> int | None:
+    """The first column that holds no number at all."""
+    for at, (_, column) in enumerate(table.items()):
+        if (
+            not pd.api.types.is_numeric_dtype(column)
+            and pd.to_numeric(column.astype(str), errors="coerce").isna().all()
+        ):
+            return at if at == 0 or _read_times(column.iloc[:1], False).notna().all() else None
+    return None
 
 
 def _counts_rows(column: pd.Series) -> bool:
-    """A row index or a numeric clock: whole numbers in equal steps."""
-    steps = np.unique(np.diff(column)) if pd.api.types.is_integer_dtype(column) and len(column) > 2 else ()
-    return len(steps) == 1 and steps[0] != 0
+    """A row index or a numeric clock, such as a spreadsheet's day numbers: it moves in equal steps, but for a few."""
+    if not pd.api.types.is_numeric_dtype(column) or len(column) < 3:
+        return False
+    steps = np.diff(column.to_numpy(float))
+    usual = np.median(steps)
+    return bool((steps * usual > 0).all() and np.isclose(steps, usual, rtol=0.02).mean() > 0.9)
+
+
+def _describe(cell: object) -> str:
+    return "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]!r}"
 
 
 def _numbers(column: pd.Series, name: str) -> np.ndarray:
     cells = column if pd.api.types.is_numeric_dtype(column) else column.astype(str)
     values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
     if len(bad := np.flatnonzero(~(np.abs(values) <= LARGEST_VALUE))):
-        cell = column.iloc[bad[0]]
-        found = "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]!r}"
         raise InputError(
-            f"{name}: row {bad[0] + 1} of column {column.name!r} {found}; "
+            f"{name}: row {bad[0] + 1} of column {column.name!r} {_describe(column.iloc[bad[0]])}; "
             f"every cell needs a number, with a decimal point, no separators and a size up to {LARGEST_VALUE:g}"
         )
     return values
 
 
+def _read_times(column: pd.Series, day_first: bool) -> pd.Series:
+    with warnings.catch_warnings(action="ignore"):
+        return pd.to_datetime(column, dayfirst=day_first, utc=True, errors="coerce")
+
+
 def _times(column: pd.Series, name: str) -> np.ndarray:
     """The timestamps, read month first or day first, whichever gives the steadier clock."""
-    with warnings.catch_warnings(action="ignore"):
-        readings = [pd.to_datetime(column, dayfirst=day, utc=True, errors="coerce") for day in (False, True)]
+    readings = [_read_times(column, day_first) for day_first in (False, True)]
     unread = min((np.flatnonzero(reading.isna()) for reading in readings), key=len)
     if len(unread):
         raise InputError(
-            f"{name}: row {unread[0] + 1} of column {column.name!r} holds {str(column.iloc[unread[0]])[:40]!r}; "
-            "the first column needs numbers, or timestamps in one format"
+            f"{name}: row {unread[0] + 1} of column {column.name!r} {_describe(column.iloc[unread[0]])}; "
+            "it needs numbers, or timestamps in one format, and the header must be one row, on the first line"
         )
     times = min((r.dt.tz_localize(None).to_numpy() for r in readings if r.notna().all()), key=_uneven_steps)
     steps = np.diff(times) / np.timedelta64(1, "s") * (1 if times[0] <= times[-1] else -1)

@@ -50,8 +50,8 @@ class Task:
         if split.train < lookback + horizon or min(split.validation, split.test) < horizon:
             raise InputError(
                 f"{series.name} is too short: its {len(series):,} rows split into {split.train:,} for training, "
-                f"{split.validation:,} for validation and {split.test:,} for the test, which need {lookback + horizon:,}, "
-                f"{horizon:,} and {horizon:,}; use more rows, or a shorter horizon or look-back"
+                f"{split.validation:,} for validation and {split.test:,} for the test, which need "
+                f"{lookback + horizon:,}, {horizon:,} and {horizon:,}; use more rows, or a shorter horizon or look-back"
             )
         train = series.values[: split.train]
         mean, deviation = train.mean(axis=0), train.std(axis=0)
@@ -63,7 +63,7 @@ class Task:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Task":
         sequences: dict[str, Any] = {key: tuple(fields[key]) for key in ("columns", "mean", "deviation")}
-        return cls(**fields | sequences | {"split": Split(*fields["split"])})
+        return cls(**{**fields, **sequences, "split": Split(*fields["split"])})
 
     def trained_on(self, series: Series) -> bool:
         return series.fingerprint == self.fingerprint

@@ -7,7 +7,7 @@ SCORE_SCALE = 0.125
 
 
 def attend(qkv: Tensor, heads: int, mask: Tensor) -> Tensor:
-    """From spikes [steps, batch, tokens, 3 * width] and a mask [batch, tokens, tokens] to [steps, batch, tokens, width]."""
+    """[steps, batch, tokens, width], from spikes three times as wide and a mask [batch, tokens, tokens]."""
     q, k, v = qkv.unflatten(-1, (3, heads, -1)).permute(3, 0, 1, 4, 2, 5)
     scores = torch.matmul(q, k.mT) * (SCORE_SCALE * mask[:, None])
     return torch.matmul(scores, v).transpose(2, 3).flatten(3)

@@ -27,6 +27,7 @@ def read(tmp_path, content, name="data.csv"):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("\n", ",\n") + ",,,\n\n",
+        "a,time,b\n1.5,2024-01-31,20\n2.5,2024-02-01,30\n0.5,2024-02-02,10\n",
         "time,a,b\n02/02/2024,0.5,10\n01/02/2024,2.5,30\n31/01/2024,1.5,20\n",
         ",time,a,b\n0,2024-01-31,1.5,20\n1,2024-02-01,2.5,30\n2,2024-02-02,0.5,10\n",
     ],
@@ -65,6 +66,12 @@ def test_no_header_and_a_header_of_ids(tmp_path, text, columns):
 def test_what_is_not_sure_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(neurofc.InputError, match=cause):
         read(tmp_path, content)
+
+
+def test_a_numeric_clock_is_left_out_and_said_so(tmp_path):
+    series = read(tmp_path, "day,a,b\n45322.0417,1.5,20\n45322.0833,2.5,30\n45322.125,0.5,10\n")
+    assert series.values.tolist() == VALUES
+    assert "left out the first column, 'day'" in series.notes[0]
 
 
 def test_a_frame_an_array_and_a_file_are_the_same_series(files):
