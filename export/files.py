@@ -21,11 +21,24 @@ def existing(path: PathLike) -> Path:
     return path
 
 
+def kind_of(path: PathLike) -> str:
+    """Whether a file is a net, a checkpoint or data: by its first bytes or, where those say nothing, by its suffix."""
+    path = Path(path)
+    if path.is_file():
+        with path.open("rb") as file:
+            opening = file.read(4)
+        if opening == b"\x89HDF":
+            return "net"
+        if opening == b"PK\x03\x04" and path.suffix not in (".zip", ".xlsx", ".npz"):
+            return "checkpoint"
+    return {".net": "net", ".pt": "checkpoint"}.get(path.suffix, "data")
+
+
 def writable(path: PathLike) -> Path:
     """The file that writing to `path` would replace. Call it before long work, to fail early."""
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(path))
     require(target.parent.is_dir(), f"cannot write {path}: the folder {target.parent} does not exist")
-    require(target.is_file() or not target.exists(), f"cannot write {path}: it is not a regular file")
+    require(target.is_file() or not os.path.lexists(target), f"cannot write {path}: it is not a regular file")
     require(os.access(target.parent, os.W_OK), f"cannot write {path}: the folder is read-only")
     return target
 
@@ -34,7 +47,7 @@ def writable(path: PathLike) -> Path:
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only once the block has finished."""
     target = writable(path)
-    scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
+    scratch = target.with_name(f".neurofc-{uuid.uuid4().hex[:12]}")
     try:
         yield scratch
         with scratch.open("rb+") as written:

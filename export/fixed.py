@@ -9,6 +9,12 @@ DECAY_BITS = 12
 DECAY_ONE = 1 << DECAY_BITS
 STATE_SHIFT = 6  # a neuron's state has this many more fractional bits than its input
 
+DELTA_SHIFT = 12  # a sigma-delta neuron's state has this many more fractional bits than its threshold and bias
+
+SLAYER_SCALE = 64  # integer weights, inputs and thresholds to one real unit, by default
+
+BIAS_BITS = 13
+LONGEST_DELAY = 62
 THRESHOLD_BITS = 17  # unsigned
 NEVER_FIRES = (1 << THRESHOLD_BITS) - 1
 

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 
 from neurofc.export.errors import InputError, require
-from neurofc.export.ops import Op
-from neurofc.export.signals import Signal
+from neurofc.export.ops import Boundary, Dense, Layer, Neurons, Op
+from neurofc.export.signals import Kind, Signal
 
 INPUT = "input"
 
@@ -49,6 +51,29 @@ class Graph:
         return self.nodes[-1].name
 
     @property
+    def layers(self) -> list[Node]:
+        return [node for node in self.nodes if isinstance(node.op, Layer)]
+
+    @cached_property
+    def is_chain(self) -> bool:
+        """Whether it is stock layers one after another, with at most boundary nodes around them, as netx builds."""
+        inner = [node for node in self.nodes if not isinstance(node.op, Boundary)]
+        linked = all(
+            after.inputs == (before.name,) and not isinstance(after.op, Neurons) for before, after in pairwise(inner)
+        )
+        return bool(inner) and inner == self.layers and linked
+
+    @property
+    def latency(self) -> int:
+        """The steps from a window's first input to its last output, with its lanes side by side."""
+        return max((signal.end for signal in self.signals.values() if signal.kind is not Kind.REAL), default=1)
+
+    @property
+    def gap(self) -> int:
+        """Steps between two samples in a stock layer: one where a buffer of delays has to be emptied."""
+        return int(any(isinstance(op := node.op, Dense) and op.delayed and not op.shifted for node in self.nodes))
+
+    @property
     def period(self) -> int:
-        """The steps that a window lasts with its lanes side by side. A node is idle outside its signal's steps."""
-        return max(signal.end for signal in self.signals.values())
+        """The steps from one window to the next; a node is idle for those beyond its own. A chain overlaps windows."""
+        return self.signals[self.layers[0].name].steps + self.gap if self.is_chain else self.latency

@@ -4,29 +4,23 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from functools import singledispatch
-from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from neurofc.export import netx, ops
-from neurofc.export.errors import InputError, require
+from neurofc.export import hdf5, netx, ops
+from neurofc.export.errors import require
 from neurofc.export.files import PathLike, atomic, digest, existing, require_known_version
-from neurofc.export.graph import Graph, Node
+from neurofc.export.graph import INPUT, Graph, Node
 from neurofc.export.signals import Kind, Signal
 
 FORMAT_VERSION = 1
 ROOT = "neurofc"
-LARGEST_BYTES = 1 << 31
-
-
-def node_path(name: str) -> str:
-    return f"{ROOT}/nodes/{name}"
 
 
 @singledispatch
-def to_group(op: Any, output: Signal) -> dict[str, np.ndarray]:
+def to_group(op: Any, *inputs: Signal) -> dict[str, np.ndarray]:
     """An op of ours is stored as its fields."""
     values = {field.name: getattr(op, field.name) for field in fields(op)}
     return {name: np.asarray(value) for name, value in values.items() if value is not None}
@@ -35,62 +29,71 @@ def to_group(op: Any, output: Signal) -> dict[str, np.ndarray]:
 to_group.register(ops.Layer, netx.to_group)
 
 
-def _from_group(kind: type[ops.Op], group: Mapping[str, np.ndarray]) -> ops.Op:
+def _from_group(kind: type[ops.Op], group: Mapping[str, np.ndarray], *inputs: Signal) -> ops.Op:
     if issubclass(kind, ops.Layer):
-        return netx.from_group(group)
+        return netx.from_group(group, *inputs)
     return kind(**{name: value if value.ndim else value.item() for name, value in group.items()})
 
 
-def write(path: PathLike, graph: Graph, info: Mapping[str, Any]) -> None:
-    nodes, arrays = [], dict[str, np.ndarray]()
-    for node in graph.nodes:
-        signal = graph.signals[node.name]
-        where = {"place": node.op.place, "period": graph.period, "start": signal.start, "steps": signal.steps}
-        nodes.append(
-            {"name": node.name, "op": type(node.op).__name__, "inputs": node.inputs, "scale": node.scale, **where}
-        )
-        arrays |= {f"{node_path(node.name)}/{key}": value for key, value in to_group(node.op, signal).items()}
-    for name, content in {"graph": {"input": asdict(graph.input), "nodes": nodes}, "info": info}.items():
-        arrays[f"{ROOT}/{name}"] = np.array(json.dumps(content).encode())
+def _groups(graph: Graph) -> tuple[dict[str, str], dict[str, netx.Group]]:
+    """Each node's path, and every group by path. Only a chain goes under /layer: netx would skip what it does not know."""
+    paths, chain = {node.name: f"{ROOT}/nodes/{node.name}" for node in graph.nodes}, list[netx.Group]()
+    for node in graph.layers if graph.is_chain else []:
+        (x,) = graph.inputs_of(node)
+        if x.grid and not chain and not isinstance(node.op, ops.Neurons):
+            chain.append(netx.marker("input", x))
+        if x.grid and isinstance(node.op, ops.Dense):
+            chain.append(netx.marker("flatten", Signal(x.kind, 1, 1, x.width)))
+        paths[node.name] = f"layer/{len(chain)}"
+        chain.append({})
+    groups = {f"layer/{index}": group for index, group in enumerate(chain)}
+    return paths, groups | {paths[node.name]: to_group(node.op, *graph.inputs_of(node)) for node in graph.nodes}
+
+
+def write(path: PathLike, graph: Graph, info: Mapping[str, Any]) -> dict[str, str]:
+    """Write the file, and return the path in it of each node's group."""
+    paths, groups = _groups(graph)
+    arrays = {f"{where}/{key}": value for where, group in groups.items() for key, value in group.items()}
+    nodes = [
+        {"name": node.name, "op": type(node.op).__name__, "inputs": node.inputs, "scale": node.scale}
+        | {"group": paths[node.name], "place": node.op.place, "period": graph.period}
+        | {"start": graph.signals[node.name].start, "steps": graph.signals[node.name].steps}
+        for node in graph.nodes
+    ]
+    layout = {"input": asdict(graph.input), "latency": graph.latency, "nodes": nodes}
+    arrays |= {
+        f"{ROOT}/graph": np.array(json.dumps(layout).encode()),
+        f"{ROOT}/info": np.array(json.dumps(info).encode()),
+    }
     with atomic(path) as scratch, h5py.File(scratch, "w") as file:
         for name, array in arrays.items():
             file.create_dataset(name, data=array)
         file[ROOT].attrs.update(format_version=FORMAT_VERSION, sha256=np.bytes_(digest(arrays)))
+    return paths
+
+
+def is_ours(path: PathLike) -> bool:
+    with hdf5.opened(existing(path)) as file:
+        return hdf5.holds(file, ROOT)
 
 
 def read(path: PathLike) -> tuple[Graph, dict[str, Any]]:
-    path = existing(path)
-    require(h5py.is_hdf5(path), f"{path} is not a net: make one from a checkpoint with `neurofc export`")
-    try:
-        arrays = _read_checked(path)
+    with hdf5.opened(existing(path)) as file:
+        require(hdf5.holds(file, ROOT), f"{path} is an HDF5 file, but not a net that neurofc wrote")
+        require_known_version(path, int(file[ROOT].attrs["format_version"]), FORMAT_VERSION)
+        arrays = hdf5.arrays_of(file)
+        if digest(arrays).encode() != file[ROOT].attrs["sha256"]:
+            raise ValueError("wrong checksum")
         layout, info = (json.loads(arrays[f"{ROOT}/{name}"].item()) for name in ("graph", "info"))
+        stored = layout["input"]
+        signals = {
+            INPUT: Signal(**stored | {"kind": Kind(stored["kind"]), "grid": stored["grid"] and tuple(stored["grid"])})
+        }
         nodes = []
         for node in layout["nodes"]:
             require(node["op"] in ops.OPS, f"{path} uses an unknown op, {node['op']}: upgrade neurofc")
-            prefix = f"{node_path(node['name'])}/"
-            group = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-            op = _from_group(ops.OPS[node["op"]], group)
+            inputs = [signals[name] for name in node["inputs"]]
+            op = _from_group(ops.OPS[node["op"]], hdf5.below(arrays, node["group"]), *inputs)
+            signals[node["name"]] = op.output(*inputs)
             nodes.append(Node(node["name"], op, tuple(node["inputs"]), node["scale"]))
-        return Graph(Signal(**layout["input"] | {"kind": Kind(layout["input"]["kind"])}), tuple(nodes)), info
-    except InputError:
-        raise
-    except (OSError, RuntimeError, KeyError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is truncated or damaged: export it again") from error
-
-
-def _read_checked(path: Path) -> dict[str, np.ndarray]:
-    """Every array that the file itself holds, once their checksum has been found right."""
-    with h5py.File(path, "r") as file:
-        root = file.get(ROOT, getlink=True)
-        require(isinstance(root, h5py.HardLink), f"{path} is an HDF5 file, but not a net that neurofc wrote")
-        require_known_version(path, int(file[ROOT].attrs["format_version"]), FORMAT_VERSION)
-        found: dict[str, Any] = {}
-        file.visititems(found.__setitem__)  # follows no soft or external link
-        datasets = {name: item for name, item in found.items() if isinstance(item, h5py.Dataset)}
-        require(sum(item.nbytes for item in datasets.values()) <= LARGEST_BYTES, f"{path} declares more than 2 GiB")
-        if any(item.external or item.is_virtual or item.dtype.hasobject for item in datasets.values()):
-            raise ValueError("a data set of a kind that is never written")
-        arrays = {name: item[...] for name, item in datasets.items()}
-        if digest(arrays).encode() != file[ROOT].attrs["sha256"]:
-            raise ValueError("wrong checksum")
-        return arrays
+        return Graph(signals[INPUT], tuple(nodes)), info

@@ -6,8 +6,10 @@ import numpy as np
 
 from neurofc.export import ops
 from neurofc.export.chips import Chip
-from neurofc.export.fixed import DECAY_ONE, NEVER_FIRES, largest
+from neurofc.export.fixed import BIAS_BITS, DECAY_ONE, LONGEST_DELAY, NEVER_FIRES, largest
 from neurofc.export.graph import Graph, Node
+from neurofc.export.netx import keeps_weights
+from neurofc.export.signals import Kind
 from neurofc.export.size import size
 
 
@@ -24,25 +26,40 @@ def weights_fit_the_chip(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
 
 
 def netx_loads_the_weights_unchanged(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
-    if isinstance(node.op, ops.Dense) and not netx_keeps(node.op.weight):
-        yield "netx alters or rejects a layer with no positive weight; retrain it, or negate it and its output"
+    if isinstance(node.op, ops.Dense) and not keeps_weights(node.op.weights):
+        yield "netx would alter or reject these weights; a matrix from -256 to 254 with a positive entry is safe"
 
 
-def thresholds_fit(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
-    if isinstance(node.op, ops.Layer) and node.op.neuron.threshold > NEVER_FIRES:
-        yield f"the threshold {node.op.neuron.threshold} exceeds {NEVER_FIRES}; scale the layer down"
+def neuron_parameters_fit(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
+    if not isinstance(node.op, ops.Layer):
+        return
+    parameters = node.op.neuron.parameters
+    if varied := [name for name, value in parameters.items() if np.ndim(value)]:
+        yield f"each neuron has its own {varied[0]}, which only the simulator is known to allow; use shared_param=True"
+    if np.max(parameters.get("threshold", 0)) > NEVER_FIRES and node.op.neuron.kind is not Kind.STATE:
+        yield f"the threshold exceeds {NEVER_FIRES}; scale the layer down"
+    if node.op.bias is not None and np.abs(node.op.bias).max() > largest(BIAS_BITS):
+        yield f"a bias exceeds {BIAS_BITS} bits; scale the layer down"
+
+
+def delays_fit(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
+    if isinstance(node.op, ops.Dense) and node.op.delayed and node.op.delays.max() > LONGEST_DELAY:
+        yield f"its own delays and those of the block before add up to over {LONGEST_DELAY} steps; lower max_delay"
 
 
 def waiting_neurons_stay_silent(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
-    if isinstance(node.op, ops.Layer) and node.op.neuron.current_decay != DECAY_ONE:
-        waits = graph.signals[node.name].steps < graph.input.steps
-        if waits:
-            yield "its current outlasts its active steps, so it would fire while it waits; use a current decay of 1"
+    op = node.op
+    if isinstance(op, ops.Layer) and not graph.is_chain:
+        forgets = isinstance(op.neuron, ops.Cuba) and np.all(op.neuron.current_decay == DECAY_ONE)
+        echoes = isinstance(op, ops.Dense) and (op.delayed or op.recurrent is not None)
+        if not forgets or echoes or op.shifted or op.bias is not None:
+            yield "it would fire while it waits; use a current decay of 1, and no bias, delay or recurrence"
 
 
-def netx_keeps(weight: np.ndarray) -> bool:
-    """netx's weight optimiser fails on all zeros, and changes some matrices that have no positive entry."""
-    return bool(weight.max() > 0)
-
-
-_RULES = weights_fit_the_chip, netx_loads_the_weights_unchanged, thresholds_fit, waiting_neurons_stay_silent
+_RULES = (
+    weights_fit_the_chip,
+    netx_loads_the_weights_unchanged,
+    neuron_parameters_fit,
+    delays_fit,
+    waiting_neurons_stay_silent,
+)

@@ -6,7 +6,8 @@ from enum import StrEnum
 
 class Kind(StrEnum):
     REAL = "real"  # floats, before input quantisation or after output scaling
-    GRADED = "graded"  # integer payloads; a zero is not sent
+    GRADED = "graded"  # 16-bit payloads; a zero is not sent
+    WIDE = "wide"  # the same from stock nodes, which Lava lets grow to 32 bits
     SPIKES = "spikes"  # zeros and ones
     BITS = "bits"  # a bit for each lane, eight to a byte, lowest first
     STATE = "state"  # neuron state that the host reads
@@ -24,6 +25,7 @@ class Signal:
     steps: int
     width: int
     start: int = 0  # the step of the window at which its first value is sent
+    grid: tuple[int, int, int] | None = None  # for an image, `width` as Lava's (x, y, channels)
 
     @property
     def end(self) -> int:

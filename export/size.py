@@ -43,8 +43,8 @@ def _(op: ops.Projection, output: Signal) -> Size:
 
 
 @size.register
-def _(op: ops.Dense, output: Signal) -> Size:
-    return Size(output.lanes * output.width, (op.weight,))
+def _(op: ops.Dense | ops.Conv, output: Signal) -> Size:
+    return Size(output.lanes * output.width, op.weights)
 
 
 def estimate_cores(graph: Graph, chip: Chip) -> int:

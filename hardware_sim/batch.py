@@ -1,11 +1,12 @@
 """What a back end gives for a run of windows, and the totals over many such runs."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from neurofc.export.errors import require
-from neurofc.export.fixed import PAYLOAD_BITS, largest
 from neurofc.export.signals import Kind, Signal
 from neurofc.hardware_sim.events import Counts
 from neurofc.hardware_sim.kernels.integers import Gauges
@@ -13,6 +14,7 @@ from neurofc.hardware_sim.kernels.integers import Gauges
 DTYPES = {
     Kind.REAL: np.float32,
     Kind.GRADED: np.int16,
+    Kind.WIDE: np.int32,
     Kind.STATE: np.int32,
     Kind.SPIKES: np.uint8,
     Kind.BITS: np.uint8,
@@ -22,6 +24,7 @@ DTYPES = {
 @dataclass
 class Batch:
     windows: slice  # of the input
+    steps: slice  # of those windows: all, unless a chain's window is too long for one batch
     values: dict[str, np.ndarray]  # every node's output, [windows, lanes, steps, width]
     counts: Counts
     gauges: dict[str, Gauges]  # for the nodes that the engine ran
@@ -34,9 +37,10 @@ class Tally:
     gauges: dict[str, Gauges] = field(default_factory=dict)
 
     def add(self, batch: Batch) -> None:
-        self.windows += batch.windows.stop - batch.windows.start
+        """The parts of a long window are laid over one another, so that the tables do not grow with it."""
+        self.windows += 0 if batch.steps.start else batch.windows.stop - batch.windows.start
         for name, counts in batch.counts.items():
-            self.counts[name] = self.counts.get(name, 0) + counts
+            self.counts.setdefault(name, np.zeros_like(counts))[:, : counts.shape[1]] += counts
         for name, gauges in batch.gauges.items():
             before = self.gauges.get(name)
             self.gauges[name] = {key: before[key].merged(gauges[key]) for key in gauges} if before else gauges
@@ -52,14 +56,27 @@ def spans(windows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, windows)) for start in range(0, windows, size)]
 
 
-def as_input(x: np.ndarray, signal: Signal) -> np.ndarray:
-    """`x` as the kernels need it, or a refusal where that would change its values."""
-    require(x.shape[1:] == signal.shape, f"the input must be [windows, *{signal.shape}], not {x.shape}")
+Encode = Callable[[np.ndarray], np.ndarray]
+
+
+def as_input(x: np.ndarray, signal: Signal, windows: slice, steps: slice, encode: Encode | None) -> np.ndarray:
+    """A part of x [windows, lanes, steps, ...] as the kernels need it, or a refusal where that would change its values."""
+    fits = x.shape[1:3] == signal.shape[:2] and math.prod(x.shape[3:]) == signal.width
+    require(fits, f"the input must be [windows, *{signal.shape}], not {x.shape}")
+    part = encode(x[windows, :, steps]) if encode else x[windows, :, steps]
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = part.astype(DTYPES[signal.kind], order="C")
     if signal.kind is Kind.REAL:
-        x = np.array(x, np.float32, order="C")
-        require(np.isfinite(x).all(), "the input must be finite")
-        return x
-    high = {Kind.SPIKES: 1, Kind.BITS: 255}.get(signal.kind, largest(PAYLOAD_BITS))
-    low = -high if signal.kind is Kind.GRADED else 0
-    require(((low <= x) & (x <= high) & (x == np.floor(x))).all(), f"the input must be whole, from {low} to {high}")
-    return np.array(x, DTYPES[signal.kind], order="C")
+        require(np.isfinite(values).all(), "the input must be finite")
+    else:
+        high = 1 if signal.kind is Kind.SPIKES else np.iinfo(values.dtype).max
+        unchanged = np.array_equal(values, part) and -high <= values.min() and values.max() <= high
+        require(unchanged, _INPUT_RULES[signal.kind is Kind.SPIKES].format(high))
+    return values.reshape(*values.shape[:3], -1)
+
+
+_INPUT_RULES = (
+    "the input must be whole numbers up to {} in size, in the first layer's units: Lava would truncate the rest. "
+    "Round it, or train with an Input block first",
+    "the input must be 0 or 1, as the example was: Lava would take any other value as a 1. Export with a graded example",
+)

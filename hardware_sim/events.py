@@ -1,6 +1,6 @@
 """Counts what a network did from the values that its nodes sent, whichever back end produced them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
 from functools import singledispatch
 
@@ -10,7 +10,7 @@ from neurofc.export import ops
 from neurofc.export.graph import Graph
 from neurofc.export.signals import Kind, Signal
 from neurofc.export.size import size
-from neurofc.hardware_sim.kernels import kernel, ssca
+from neurofc.hardware_sim.kernels import kernel, ssca, synapses
 
 
 class Event(IntEnum):
@@ -32,14 +32,18 @@ def totals(counts: np.ndarray) -> dict[str, int]:
 
 
 class Sent:
-    """A signal, its values [windows, lanes, steps, width], and how often each of [steps, width] was not zero."""
+    """A node's values [windows, lanes, steps, width], and how often each of [steps, width] was not zero."""
 
     def __init__(self, signal: Signal, values: np.ndarray) -> None:
         self.signal, self.values = signal, values
-        self.rows = len(values) * signal.lanes
-        self.span = slice(signal.start, signal.end)
+        self.rows, steps = len(values) * signal.lanes, values.shape[2]
+        self.span = slice(signal.start, signal.start + steps)
         if signal.kind is not Kind.REAL:
-            self.activity = _activity(values.reshape(self.rows, -1)).reshape(signal.steps, -1).astype(np.int64)
+            self.activity = _activity(values.reshape(self.rows, -1)).reshape(steps, -1)
+
+    def operations(self, fan_out: np.ndarray) -> np.ndarray:
+        """By step, given the weights that each value meets: [width], or [steps, width]."""
+        return _weighted(self.activity, np.atleast_2d(fan_out))
 
 
 @kernel
@@ -51,74 +55,121 @@ def _activity(values: np.ndarray) -> np.ndarray:
     return active
 
 
+@kernel
+def _weighted(activity: np.ndarray, fan_out: np.ndarray) -> np.ndarray:
+    sums = np.zeros(len(activity), np.int64)
+    for step in range(len(activity)):
+        total, weights = 0, fan_out[step % len(fan_out)]
+        for i in range(len(weights)):
+            total += activity[step, i] * weights[i]
+        sums[step] = total
+    return sums
+
+
 class Counter:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._sizes = {node.name: size(node.op, graph.signals[node.name]) for node in graph.nodes}
-        self._fan_outs = {
-            name: [np.count_nonzero(weight, axis=-1) for weight in weights]
-            for name, (_, weights) in self._sizes.items()
-        }
+        self._work = {node.name: counter(node.op, *graph.inputs_of(node)) for node in graph.nodes}
+        self._neurons = {node.name: size(node.op, graph.signals[node.name]).neurons for node in graph.nodes}
+        self._idle = {name: max(graph.period - signal.steps, 0) for name, signal in graph.signals.items()}
 
-    def __call__(self, values: Mapping[str, np.ndarray]) -> Counts:
+    def __call__(self, values: Mapping[str, np.ndarray], first_part: bool = True) -> Counts:
+        """A chain's long window may come in parts; its idle steps count with the first."""
         sent = {name: Sent(signal, values[name]) for name, signal in self._graph.signals.items()}
-        counts = {}
+        ends = [one.span.stop for one in sent.values() if one.signal.kind is not Kind.REAL]
+        steps, counts = max(ends, default=1) + self._graph.gap, {}
         for node in self._graph.nodes:
             out = sent[node.name]
-            table = counts[node.name] = np.zeros((len(Event), self._graph.period), np.int64)
-            updates = len(out.values) * self._sizes[node.name].neurons
-            table[Event.NEURON_UPDATES, out.span] = updates
-            table[Event.IDLE_UPDATES] = updates - table[Event.NEURON_UPDATES]
+            table = counts[node.name] = np.zeros((len(Event), steps), np.int64)
+            if updates := len(out.values) * self._neurons[node.name]:
+                table[Event.NEURON_UPDATES, out.span] = updates
+                table[Event.IDLE_UPDATES, (out.span.stop + np.arange(self._idle[node.name] * first_part)) % steps] = (
+                    updates
+                )
             if out.signal.kind in (Kind.STATE, Kind.BITS):  # read or written whole
                 table[Event.MESSAGES, out.span] = out.rows * out.signal.width
             elif out.signal.kind is not Kind.REAL:
-                table[Event.MESSAGES, out.span] = out.activity.sum(axis=1)
-            count_work(node.op, table, [sent[name] for name in node.inputs], self._fan_outs[node.name])
+                table[Event.MESSAGES, out.span] = out.activity.sum(axis=1, dtype=np.int32)
+            self._work[node.name](table, out, *(sent[name] for name in node.inputs))
         return counts
 
 
-@singledispatch
-def count_work(op: ops.Op, table: np.ndarray, inputs: list[Sent], fan_outs: list[np.ndarray]) -> None:
-    """Add the op's own arithmetic to `table`, at the steps when its inputs are sent.
+Work = Callable[..., None]
 
-    `fan_outs` holds, for each of its weights, the entries that are not zero for each input.
-    """
+
+@singledispatch
+def counter(op: ops.Op, *inputs: Signal) -> Work:
+    """A function of (table, output, *inputs) that adds the op's own arithmetic, at the steps of the values behind it."""
     raise NotImplementedError(f"no event count for {type(op).__name__}")
 
 
-@count_work.register
-def _(op: ops.GatedLif | ops.Repeat | ops.Neurons, table: np.ndarray, inputs: list[Sent], _: list[np.ndarray]) -> None:
-    """Neuron updates are all that these do."""
+@counter.register
+def _(op: ops.GatedLif | ops.Repeat | ops.Neurons, *inputs: Signal) -> Work:
+    return lambda *_: None  # neuron updates are all that these do
 
 
-@count_work.register
-def _(op: ops.Projection | ops.Dense, table: np.ndarray, inputs: list[Sent], fan_outs: list[np.ndarray]) -> None:
-    for x, fan_out in zip(inputs, fan_outs, strict=True):
-        event = Event.ACCUMULATES if x.signal.kind is Kind.SPIKES else Event.MULTIPLY_ACCUMULATES
-        table[event, x.span] += (x.activity * fan_out).sum(axis=1)
+@counter.register
+def _(op: ops.Projection | ops.Dense, *inputs: Signal) -> Work:
+    return _synaptic([_fan_out(weight) for weight in op.weights])
 
 
-@count_work.register
-def _(op: ops.Boundary, table: np.ndarray, inputs: list[Sent], _: list[np.ndarray]) -> None:
-    """Two operations a value: a sum and a sum of squares, or an affine map each side of the normalisation."""
-    x = inputs[0]
-    table[Event.HOST_OPERATIONS, x.span] = 2 * x.rows * x.signal.width
+@counter.register
+def _(op: ops.Conv, *inputs: Signal) -> Work:
+    (x,) = inputs
+    by_tap = _fan_out(op.ungrouped).reshape(-1, op.weight.shape[2] * op.groups)
+    by_pixel = np.zeros((x.width // by_tap.shape[1] + 1, by_tap.shape[1]), np.int32)  # the last row is the padding
+    for pixels, fan_out in zip(synapses.taps(op, x).T, by_tap, strict=True):
+        by_pixel[pixels] += fan_out
+    return _synaptic([by_pixel[:-1].ravel()])
 
 
-@count_work.register
-def _(op: ops.ChannelMask, table: np.ndarray, inputs: list[Sent], fan_outs: list[np.ndarray]) -> None:
-    (z,) = inputs
-    frequencies, rank = op.weight.shape
-    transform = (z.activity * fan_outs[0]).sum()
-    for_each_lane = 3 * frequencies + fan_outs[1].sum() + (z.signal.lanes - 1) * (rank + 1)
-    table[Event.HOST_OPERATIONS, z.span] = transform + z.rows * for_each_lane
+def _fan_out(weight: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(weight, axis=-1).astype(np.int32, order="C")
 
 
-@count_work.register
-def _(op: ops.Attention, table: np.ndarray, inputs: list[Sent], _: list[np.ndarray]) -> None:
-    qkv = inputs[0]
-    spikes, bits = (sent.values.astype(np.uint8, copy=False) for sent in inputs)
-    live = ssca.live_tiles(bits, op.tile)
-    table[Event.ACCUMULATES, qkv.span] = ssca.attention_work(op, spikes, bits, live)
-    table[Event.TILES_COMPUTED, qkv.span] = live.sum()
-    table[Event.TILES_SKIPPED, qkv.span] = live.size - live.sum()
+def _synaptic(fan_outs: list[np.ndarray]) -> Work:
+    """A fan-out beyond those of the inputs is a recurrent one."""
+
+    def count(table: np.ndarray, out: Sent, *inputs: Sent) -> None:
+        for x, fan_out in zip((*inputs, out), fan_outs, strict=False):
+            event = Event.ACCUMULATES if x.signal.kind is Kind.SPIKES else Event.MULTIPLY_ACCUMULATES
+            table[event, x.span] += x.operations(fan_out)
+
+    return count
+
+
+@counter.register
+def _(op: ops.Boundary, *inputs: Signal) -> Work:
+    """Two operations a value: a sum and a sum of squares, or an affine map each side of the normalisation.
+
+    They fall outside the chip's steps, and are listed under the first.
+    """
+    values = inputs[0].width * (1 if isinstance(op, ops.Dequantise) else inputs[0].steps)
+
+    def count(table: np.ndarray, out: Sent, *_: Sent) -> None:
+        table[Event.HOST_OPERATIONS, 0] = 2 * out.rows * values
+
+    return count
+
+
+@counter.register
+def _(op: ops.ChannelMask, *inputs: Signal) -> Work:
+    (frequencies, rank), fan_out = op.weight.shape, _fan_out(op.fourier)
+    for_each_lane = 3 * frequencies + np.count_nonzero(op.weight) + (inputs[0].lanes - 1) * (rank + 1)
+
+    def count(table: np.ndarray, out: Sent, z: Sent) -> None:
+        table[Event.HOST_OPERATIONS, z.span] = z.operations(fan_out) + z.rows * for_each_lane
+
+    return count
+
+
+@counter.register
+def _(op: ops.Attention, *inputs: Signal) -> Work:
+    def count(table: np.ndarray, out: Sent, qkv: Sent, mask: Sent) -> None:
+        spikes, bits = (sent.values.astype(np.uint8, copy=False) for sent in (qkv, mask))
+        live = ssca.live_tiles(bits, op.tile)
+        table[Event.ACCUMULATES, qkv.span] = ssca.attention_work(op, spikes, bits, live)
+        table[Event.TILES_COMPUTED, qkv.span] = live.sum()
+        table[Event.TILES_SKIPPED, qkv.span] = live.size - live.sum()
+
+    return count

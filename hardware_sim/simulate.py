@@ -1,4 +1,7 @@
-"""The engine's handler for each op: from the op and its input signals to a function over batches of windows."""
+"""The engine's handler for each op: from the op and its input signals to a function over batches of windows.
+
+The function takes a value for each input. A stock layer's also takes its `state`, which it reads and updates.
+"""
 
 from collections.abc import Callable
 from functools import singledispatch
@@ -8,9 +11,10 @@ import numpy as np
 from neurofc.export import ops
 from neurofc.export.fixed import PAYLOAD_BITS
 from neurofc.export.signals import Signal
-from neurofc.hardware_sim.kernels import boundary, fsse, ssca, stock
+from neurofc.hardware_sim.kernels import boundary, fsse, ssca
 from neurofc.hardware_sim.kernels.integers import Gauges, saturate
-from neurofc.hardware_sim.kernels.matmul import Matrix
+from neurofc.hardware_sim.kernels.neurons import Population, State
+from neurofc.hardware_sim.kernels.synapses import ConvSynapses, DenseSynapses
 
 Result = tuple[np.ndarray, Gauges]
 Simulator = Callable[..., Result]
@@ -30,8 +34,10 @@ def _(op: ops.Moments, *inputs: Signal) -> Simulator:
 def _(op: ops.Quantise, *inputs: Signal) -> Simulator:
     def run(window: np.ndarray, moments: np.ndarray) -> Result:
         rounded = boundary.quantise(window.reshape(*window.shape[:2], -1), moments, op.gain, op.offset)
-        out, payload = saturate(rounded.reshape(window.shape), PAYLOAD_BITS)
-        return out, {"payload": payload}
+        out, payload = saturate(rounded, PAYLOAD_BITS)
+        if op.frame_steps:
+            return np.pad(out[:, :, None], ((0, 0), (0, 0), (0, op.frame_steps - 1), (0, 0))), {"payload": payload}
+        return out.reshape(window.shape), {"payload": payload}
 
     return run
 
@@ -80,10 +86,24 @@ def _(op: ops.Attention, *inputs: Signal) -> Simulator:
 
 @simulator.register
 def _(op: ops.Neurons, *inputs: Signal) -> Simulator:
-    return lambda x: stock.cuba(x, op.neuron)
+    return _layer(op, lambda x, state: x, *inputs)
 
 
 @simulator.register
 def _(op: ops.Dense, *inputs: Signal) -> Simulator:
-    weight = Matrix(op.weight)
-    return lambda x: stock.cuba(weight.times(x), op.neuron)
+    return _layer(op, DenseSynapses(op), *inputs)
+
+
+@simulator.register
+def _(op: ops.Conv, *inputs: Signal) -> Simulator:
+    return _layer(op, ConvSynapses(op, *inputs), *inputs)
+
+
+def _layer(op: ops.Layer, synapses: Callable[[np.ndarray, State], np.ndarray], *inputs: Signal) -> Simulator:
+    neurons = Population(op, op.output(*inputs).width)
+
+    def run(x: np.ndarray, state: State) -> Result:
+        out, gauges = neurons(synapses(x.reshape(-1, *x.shape[2:]), state), state)
+        return out.reshape(*x.shape[:3], -1), gauges
+
+    return run

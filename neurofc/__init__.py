@@ -11,6 +11,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from neurofc.chain import Chain
     from neurofc.checkpoint import Checkpoint
     from neurofc.data.read import read
     from neurofc.deployment import deploy
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from neurofc.training import train
 
 __all__ = [
+    "Chain",
     "Checkpoint",
     "ExportError",
     "InputError",
@@ -33,6 +35,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Chain": "chain",
     "Checkpoint": "checkpoint",
     "Net": "net",
     "deploy": "deployment",
@@ -43,6 +46,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "slayer":  # lava-dl's own module, made importable
+        return importlib.import_module("neurofc.export.lava_compat").slayer()
     if name not in _HOMES:
         raise AttributeError(f"module 'neurofc' has no attribute {name!r}")
     return getattr(importlib.import_module(f"neurofc.{_HOMES[name]}"), name)

@@ -11,12 +11,13 @@ import torch
 from torch import nn
 
 from neurofc.data.task import Windows
-from neurofc.export.graph import Graph
+from neurofc.export.graph import Graph, Node
 from neurofc.export.quantise import Range
 from neurofc.export.signals import Kind
 from neurofc.fitting import as_tensor
 from neurofc.hardware_sim.batch import Tally
 from neurofc.hardware_sim.engine import Engine
+from neurofc.hardware_sim.kernels.integers import Gauges
 from neurofc.metrics import Scores, in_batches
 
 ROWS = 32_768  # windows times channels; past this, calibration takes evenly spaced windows
@@ -88,17 +89,9 @@ def compare(module: nn.Module, graph: Graph, windows: Windows) -> dict[str, Any]
     for node in graph.nodes:
         binary = graph.signals[node.name].kind in (Kind.SPIKES, Kind.BITS)
         ratio = float(sums[node.name][0] / max(sums[node.name][1], 1e-30)) if node.name in sums else None
-        gauges = tally.gauges[node.name]
+        error = ratio if binary or ratio is None else math.sqrt(ratio)
         nodes.append(
-            {
-                "node": node.name,
-                "op": type(node.op).__name__,
-                "place": str(node.op.place),
-                "error": ratio if binary or ratio is None else math.sqrt(ratio),
-                "error_kind": "bits differing" if binary else "relative RMS",
-                "headroom_bits": min((gauge.headroom_bits for gauge in gauges.values()), default=None),
-                "registers": {name: gauge._asdict() for name, gauge in gauges.items()},
-            }
+            describe_node(node, error, "bits differing" if binary else "relative RMS", tally.gauges[node.name])
         )
     return {
         "windows": len(windows),
@@ -107,6 +100,27 @@ def compare(module: nn.Module, graph: Graph, windows: Windows) -> dict[str, Any]
         "deviation_mse": scores["deviation"].result()["mse"],
         "nodes": nodes,
     }
+
+
+def describe_node(node: Node, error: float | None, error_kind: str, gauges: Gauges) -> dict[str, Any]:
+    return {
+        "node": node.name,
+        "op": type(node.op).__name__,
+        "place": str(node.op.place),
+        "error": error,
+        "error_kind": error_kind,
+        "headroom_bits": min((gauge.headroom_bits for gauge in gauges.values()), default=None),
+        "registers": {name: gauge._asdict() for name, gauge in gauges.items()},
+    }
+
+
+def overflows(measured: dict[str, Any], remedy: str) -> list[str]:
+    return [
+        f"{node['node']}: {gauge['beyond']:,} values overflow its {gauge['bits']}-bit {register}; {remedy}"
+        for node in measured["nodes"]
+        for register, gauge in node["registers"].items()
+        if gauge["beyond"]
+    ]
 
 
 def _error(values: np.ndarray, scale: float, kind: Kind, exact: torch.Tensor) -> tuple[float, float]:

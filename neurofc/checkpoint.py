@@ -1,7 +1,7 @@
 """A trained float model, and its file: tensors and plain values, with no rows of the user's data."""
 
 import json
-import zipfile
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 
 
 def build_module(model: str, settings: Mapping[str, Any], task: Task) -> nn.Module:
-    config = models.part(model, "config").Config.pick(settings)
+    config = models.config_type(model).pick(settings)
     return models.part(model, "model").Model(config, len(task.columns), task.lookback, task.horizon)
 
 
@@ -59,6 +59,16 @@ class Checkpoint:
             torch.save(content | {"sha256": _checksum(notes, state)}, file)
 
     @classmethod
+    def of(cls, model: "Checkpoint | PathLike") -> "Checkpoint":
+        """From a file or from memory, with the weights that its scores and calibration were measured on."""
+        checkpoint = model if isinstance(model, Checkpoint) else cls.load(model)
+        unchanged = weights_digest(checkpoint.module.state_dict()) == checkpoint.card.weights_sha256
+        require(
+            unchanged, "the model's weights have changed since it was trained, so its scores and calibration are void"
+        )
+        return checkpoint
+
+    @classmethod
     def load(cls, path: PathLike) -> "Checkpoint":
         path = existing(path)
         content = _read(path)
@@ -80,12 +90,15 @@ class Checkpoint:
 
 def _read(path: Path) -> dict[str, Any]:
     foreign = f"{path} is not a checkpoint from `neurofc train`"
-    require(zipfile.is_zipfile(path), f"{foreign}, or it is truncated")
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        with warnings.catch_warnings(action="ignore"):
+            content = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # an unpickler can raise anything
-        raise InputError(f"{foreign}, or it is damaged") from error
-    require(isinstance(content, dict) and content.get("format") == FORMAT, foreign)
+        raise InputError(f"{foreign}, or it is truncated or damaged") from error
+    require(
+        isinstance(content, dict) and content.get("format") == FORMAT,
+        f"{foreign}; to export a state dict, give --model and --example",
+    )
     return content
 
 

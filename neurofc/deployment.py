@@ -1,36 +1,40 @@
-"""From a checkpoint to a net."""
+"""From a checkpoint, or a user's own module, to a net."""
+
+from torch import nn
 
 from neurofc import models
-from neurofc.calibration import calibrate
-from neurofc.checkpoint import Checkpoint, weights_digest
+from neurofc.calibration import calibrate, overflows
+from neurofc.chain import Chain
+from neurofc.checkpoint import Checkpoint
 from neurofc.data.read import Data, read
+from neurofc.data.samples import Array
 from neurofc.export.chips import find_chip
 from neurofc.export.errors import ExportError, require
 from neurofc.export.files import PathLike
 from neurofc.export.rules import violations
+from neurofc.modules import deploy_module
 from neurofc.net import Net
 
 
-def deploy(model: Checkpoint | PathLike, target: str = "loihi2", *, data: Data = None) -> Net:
-    """Quantise a trained model and check it against the target. `data` recalibrates it, on its validation rows."""
+def deploy(
+    model: Checkpoint | PathLike | nn.Module, target: str = "loihi2", *, data: Data = None, example: Array = None
+) -> Net | Chain:
+    """Make the integer network and check it against the target. The model is only read.
+
+    A forecaster is quantised, and `data` recalibrates it on its validation rows. A module of SLAYER blocks is taken
+    exactly or refused, and needs an `example` input on which to compare the two.
+    """
     chip = find_chip(target)
-    checkpoint = model if isinstance(model, Checkpoint) else Checkpoint.load(model)
+    if isinstance(model, nn.Module):
+        require(data is None, "a module takes an example, not data")
+        return deploy_module(model, example, chip)
+    require(example is None, "an example goes with a module of SLAYER blocks: name its class with --model")
+    checkpoint = Checkpoint.of(model)
     card, calibration = checkpoint.card, checkpoint.calibration
-    require(
-        weights_digest(checkpoint.module.state_dict()) == card.weights_sha256,
-        "the model's weights have changed since it was trained, so its scores and calibration no longer hold",
-    )
     lower = models.part(card.model, "lowering").lower
     if data is not None:
         calibration = calibrate(checkpoint.module, lower, card.task.windows(read(data), "validation"))
     graph = lower(checkpoint.module, calibration.ranges, calibration.wide_head)
-    found = violations(graph, chip) + [
-        f"{node['node']}: {gauge['beyond']:,} values overflow its {gauge['bits']}-bit {register} in calibration; "
-        "retrain with a lower lr or fewer channels"
-        for node in calibration.measured["nodes"]
-        for register, gauge in node["registers"].items()
-        if gauge["beyond"]
-    ]
-    if found:
+    if found := violations(graph, chip) + overflows(calibration.measured, "train again with a lower lr"):
         raise ExportError(f"cannot export for {target}: {'. '.join(found)}")
     return Net(graph, card, target, calibration.measured)

@@ -19,12 +19,13 @@ PACKAGES = "neurofc", "torch", "numpy", "numba", "h5py", "pandas", *lava_compat.
 def examine() -> dict[str, Any]:
     """Lava and a GPU are optional: their absence is reported, and is no failure."""
     checks = {"torch": _torch(), "engine": _spikes_on(Engine)}
-    checks["lava"] = _spikes_on(Lava) if lava_compat.available() else ("absent", f"add it with: {lava_compat.INSTALL}")
+    checks["lava"] = _spikes_on(Lava) if lava_compat.available() else ("absent", "SLAYER and the Lava back end need it")
     return {
         "ok": all(status != "failed" for status, _ in checks.values()),
         "python": platform.python_version(),
         "versions": {name: lava_compat.installed_version(name) for name in PACKAGES},
         "checks": {name: {"status": status, "detail": detail} for name, (status, detail) in checks.items()},
+        "install_lava": None if lava_compat.available() else lava_compat.INSTALL,
         "data_sets": {known.name: _is_present(known) for known in KNOWN.values()},
     }
 

@@ -1,34 +1,40 @@
 """Opens a file by what it holds."""
 
-import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import h5py
-
-from neurofc.export.files import PathLike, existing
+from neurofc.chain import Chain
+from neurofc.export import netfile
+from neurofc.export.errors import InputError, require
+from neurofc.export.files import PathLike, existing, kind_of
+from neurofc.net import Net
 
 if TYPE_CHECKING:
     from neurofc.checkpoint import Checkpoint
-    from neurofc.net import Net
 
 
-def load(path: PathLike) -> "Net | Checkpoint":
-    """A net, or a checkpoint. Only a checkpoint imports torch."""
-    if kind(existing(path)) == "checkpoint":
-        from neurofc.checkpoint import Checkpoint
+def load(path: PathLike, *, layers: int | None = None, aligned: bool = False) -> "Net | Chain | Checkpoint":
+    """A net, or a checkpoint. Only a checkpoint imports torch. The options are `load_net`'s."""
+    if kind_of(existing(path)) != "checkpoint":
+        return load_net(path, layers, aligned)
+    from neurofc.checkpoint import Checkpoint
 
-        return Checkpoint.load(path)
-    from neurofc.net import Net
-
-    return Net.load(path)
+    return Checkpoint.load(path)
 
 
-def kind(path: PathLike) -> str:
-    """Whether this is a net, a checkpoint or data. A damaged file goes by its suffix."""
-    path = Path(path)
-    if path.is_file() and h5py.is_hdf5(path):
-        return "net"
-    if path.is_file() and zipfile.is_zipfile(path) and path.suffix not in (".zip", ".xlsx"):
-        return "checkpoint"
-    return {".net": "net", ".pt": "checkpoint"}.get(path.suffix, "data")
+def load_net(path: PathLike, layers: int | None = None, aligned: bool = False) -> Net | Chain:
+    """The options are for a netx file from elsewhere.
+
+    `layers` takes only its first so many. `aligned` starts each layer as its first input arrives, as SLAYER does with
+    `delay_shift=False`, instead of all at once, as stock Lava does.
+    """
+    if not netfile.is_ours(path):
+        return Chain.from_netx(Path(path), layers, aligned)
+    require(
+        layers is None and not aligned, f"layers and aligned are for files from elsewhere: {path} has its own timing"
+    )
+    graph, info = netfile.read(path)
+    try:
+        return Net.from_info(graph, info) if "card" in info else Chain.from_info(graph, info)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} holds a graph, but not how to feed it") from error

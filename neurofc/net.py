@@ -1,7 +1,7 @@
 """A deployed forecaster: an integer graph, and what it takes to use it on a series. Imports torch only on demand."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from neurofc import running
@@ -10,23 +10,18 @@ from neurofc.card import Card
 from neurofc.data.read import Data, read
 from neurofc.data.series import Series
 from neurofc.data.task import Windows
-from neurofc.export import lava_compat, netfile
+from neurofc.export import lava_compat, netfile, timing
 from neurofc.export.chips import find_chip
-from neurofc.export.errors import InputError, require
+from neurofc.export.errors import require
 from neurofc.export.files import PathLike
 from neurofc.export.graph import Graph
-from neurofc.export.rules import violations
-from neurofc.export.size import estimate_cores
-from neurofc.hardware_sim.verify import compare
 from neurofc.metrics import Metrics
-from neurofc.progress import progress_bar
-from neurofc.report import Report, make_report
-from neurofc.verification import Verification
+from neurofc.report import Report, describe_graph, forecaster_report
+from neurofc.verification import VERIFY_WINDOWS, Verification, check_on_lava
 
 if TYPE_CHECKING:
     from neurofc.checkpoint import Checkpoint
 
-VERIFY_WINDOWS = 8
 VERIFY_LANES = 256  # channels pass through Lava in turn, so many of them get fewer windows, down to two
 
 
@@ -42,25 +37,41 @@ class Net:
 
     def save(self, path: PathLike) -> None:
         info = {"card": self.card.to_dict(), "target": self.target, "calibration": self.calibration}
-        netfile.write(path, self.graph, info)
+        netfile.write(
+            path, self.graph, info | ({"netx": timing.netx_options(self.graph)} if self.graph.is_chain else {})
+        )
 
     @classmethod
-    def load(cls, path: PathLike) -> "Net":
-        graph, info = netfile.read(path)
-        try:
-            return cls(graph, Card.from_dict(info["card"]), info["target"], info["calibration"])
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{path} holds a graph, but no forecaster") from error
+    def from_info(cls, graph: Graph, info: dict[str, Any]) -> "Net":
+        return cls(graph, Card.from_dict(info["card"]), info["target"], info["calibration"])
 
-    def describe(self) -> dict[str, Any]:
-        chip = find_chip(self.target)
-        return self.card.describe() | {
-            "target": self.target,
-            "fits": not violations(self.graph, chip),
-            "cores": estimate_cores(self.graph, chip),
-            "period": self.graph.period,
+    def describe(self, path: PathLike = "model.net") -> dict[str, Any]:
+        about = self.card.describe() | describe_graph(self.graph, find_chip(self.target))
+        return about | {
             "calibration": self.calibration,
+            "stock_lava": (self.graph.is_chain and self.stock_program(path)) or None,
         }
+
+    def stock_program(self, path: PathLike) -> str:
+        """For a plain chain, a program for stock Lava that forecasts the windows in input.npy from this net's file."""
+        require(self.graph.is_chain, "this net has custom nodes, which stock Lava cannot run")
+        task, steps = self.card.task, self.graph.signals["normalise"].steps
+        before = [
+            "import h5py, json",
+            f'x = np.load("input.npy")  # [windows, {len(task.columns)} channels, {task.lookback} steps], in the data\'s units',
+            f"file = h5py.File({str(path)!r})",
+            'host, task = file["neurofc/nodes"], json.loads(file["neurofc/info"][()])["card"]["task"]',
+            'level, size = (np.array(task[key])[:, None] for key in ("mean", "deviation"))',
+            "x = ((x - level) / size).astype(np.float32).astype(float)",
+            'mean, deviation = x.mean(-1)[..., None], np.sqrt(x.var(-1)[..., None] + host["moments/epsilon"][()])',
+            'x = np.rint((x - mean) * (host["normalise/gain"][:][:, None] / deviation) + host["normalise/offset"][:][:, None])',
+            f"x = np.pad(x.reshape(-1, {task.lookback}, 1), [(0, 0), (0, 0), (0, {steps - 1})])  # channels go in turn",
+        ]
+        after = [
+            'y = y[..., -1].reshape(*mean.shape[:2], -1) * host["forecast/gain"][:] + host["forecast/offset"][:]',
+            "y = (y * deviation + mean) * size + level",
+        ]
+        return timing.stock_program(self.graph, str(path), before, after)
 
     def run(
         self,
@@ -75,7 +86,7 @@ class Net:
         series = read(data)
         test = self._test(series, windows)
         with running.csv_sink(output, self.card.task, series) if output else nullcontext() as sink:
-            return running.run(self.graph, test, backend, progress, sink)
+            return running.forecast(self.graph, test, backend, progress, sink)
 
     def verify(
         self,
@@ -92,10 +103,9 @@ class Net:
         lava_compat.require_lava()
         exact, errors = self._float_accuracy(series, checkpoint)
         integer = self.run(series)
-        with progress_bar("running on lava", 1, progress) as advance:
-            nodes = compare(self.graph, checked.past[..., None], advance)
         accuracy = {"windows": integer.windows, "float": exact, "integer": integer.metrics}
-        return Verification(len(checked), nodes, accuracy, errors)
+        checks = check_on_lava(self.graph, checked.past[..., None], progress)
+        return replace(checks, accuracy=accuracy, against_float=errors)
 
     def report(
         self, data: Data, *, checkpoint: "Checkpoint | PathLike | None" = None, progress: bool = False
@@ -106,7 +116,7 @@ class Net:
         run = self.run(series, progress=progress)
         same = task.trained_on(series)
         baselines = self.card.baselines if same else score_baselines(task, series, self._test(series))
-        return make_report(self.graph, self.card, find_chip(self.target), series.name, run, exact, baselines)
+        return forecaster_report(self.graph, self.card, find_chip(self.target), series.name, run, exact, baselines)
 
     def _test(self, series: Series, first: int | None = None) -> Windows:
         require(first is None or first >= 1, "windows must be at least 1")
@@ -121,7 +131,7 @@ class Net:
         from neurofc import calibration
         from neurofc.checkpoint import Checkpoint
 
-        loaded = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint.load(checkpoint)
+        loaded = Checkpoint.of(checkpoint)
         require(loaded.card.weights_sha256 == self.card.weights_sha256, "this net was exported from another checkpoint")
         measured = calibration.compare(loaded.module, self.graph, self._test(series))
         return measured["float"], measured["nodes"]

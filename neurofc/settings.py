@@ -23,6 +23,11 @@ class Settings:
                 require(low <= value <= high, f"{setting.name} must be from {low:g} to {high:g}, not {value}")
 
     @classmethod
+    def implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Defaults that follow from the ones given."""
+        return {}
+
+    @classmethod
     def names(cls) -> list[str]:
         return [setting.name for setting in fields(cls)]
 

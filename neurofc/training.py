@@ -1,6 +1,7 @@
 """From data to a trained, scored and calibrated checkpoint."""
 
 import importlib.metadata
+import operator
 import time
 from dataclasses import asdict
 from typing import Any
@@ -28,7 +29,7 @@ def train(
     lookback: int = 96,
     epochs: int | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: str | torch.device = "auto",
     progress: bool = True,
     **settings: Any,
 ) -> Checkpoint:
@@ -37,14 +38,16 @@ def train(
     `settings` are the model's and the schedule's, as `--set` takes them: `ssca=False`, `lr=3e-4`.
     """
     began = time.perf_counter()
-    config_type = models.part(model, "config").Config
+    config_type = models.config_type(model)
     allowed = config_type.names() + Schedule.names()
     for name in settings:
         require(name in allowed, f"{model} has no setting {name!r}: choose from {', '.join(allowed)}")
+    horizon, lookback, seed = map(operator.index, (horizon, lookback, seed))
     require(epochs is None or epochs >= 1, "epochs must be at least 1")
     require(0 <= seed < 1 << 63, "the seed must be from 0 to 2^63")
-    where, series = find_device(device), read(data)
-    settings = (KNOWN[series.known].presets.get(model, {}) if series.known else {}) | settings
+    where, series = find_device(str(device)), read(data)
+    presets = KNOWN[series.known].presets.get(model, {}) if series.known else {}
+    settings = presets | config_type.implied(settings) | settings
     config, schedule = config_type.pick(settings), Schedule.pick(settings)
     task = Task.fit(series, lookback, horizon)
     train_windows, validation, test = (task.windows(series, part) for part in task.split._fields)

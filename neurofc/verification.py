@@ -3,15 +3,23 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from neurofc.hardware_sim.verify import NodeCheck
+import numpy as np
+
+from neurofc.export.foreign import Origin
+from neurofc.export.graph import Graph
+from neurofc.hardware_sim.batch import Encode
+from neurofc.hardware_sim.verify import NodeCheck, compare
+from neurofc.progress import progress_bar
+
+VERIFY_WINDOWS = 8
 
 
 @dataclass(frozen=True)
 class Verification:
     windows: int
     nodes: list[NodeCheck]
-    accuracy: dict[str, Any]  # the float and integer models' scores on the whole test split
-    against_float: list[dict[str, Any]] | None  # each node's error there; it needs the checkpoint
+    accuracy: dict[str, Any] | None = None  # a forecaster's float and integer models' scores on the whole test split
+    against_float: list[dict[str, Any]] | None = None  # each node's error there; it needs the checkpoint
 
     @property
     def values(self) -> int:
@@ -30,3 +38,10 @@ class Verification:
         return {"values": self.values, "mismatches": self.mismatches, "first_mismatch": self.first_mismatch} | asdict(
             self
         )
+
+
+def check_on_lava(
+    graph: Graph, x: np.ndarray, progress: bool, encode: Encode | None = None, origin: Origin | None = None
+) -> Verification:
+    with progress_bar("running on lava", 1, progress) as advance:
+        return Verification(len(x), compare(graph, x, advance, encode, origin))

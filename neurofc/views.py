@@ -86,7 +86,7 @@ def _node_errors(title: str, nodes: list[Json]) -> Table:
 def _model(result: Json) -> str:
     switches = [f"{name} {'on' if on else 'off'}" for name, on in result["settings"].items() if isinstance(on, bool)]
     shape = f"{len(result['columns'])} channels, {result['lookback']} steps to {result['horizon']}"
-    return f"{result['model']} ({', '.join(switches)}): {shape}"
+    return f"{', '.join([result['model'], *switches])}: {shape}"
 
 
 def data(result: Json) -> View:
@@ -107,21 +107,30 @@ def checkpoint(result: Json) -> View:
 
 
 def net(result: Json) -> View:
-    measured = result["calibration"]
-    scores = {"float model": measured["float"], "integer model": measured["integer"]}
+    measured, forecaster = result["calibration"], "columns" in result
+    if measured:
+        where = "validation windows" if forecaster else "samples of the example"
+        nodes = _node_errors(f"Nodes, on {measured['windows']:,} {where}", measured["nodes"])
+    else:
+        rows = ([node["node"], node["op"], node["neuron"], f"{node['width']:,}"] for node in result["layout"])
+        nodes = _table("Layers", ["node", "op", "neuron", "neurons"], rows, labels=3)
+    scores = {f"{name} model": measured[name] for name in ("float", "integer") if forecaster}
     return _page(
-        _model(result),
-        _node_errors(f"Nodes, on {measured['windows']:,} validation windows", measured["nodes"]),
-        _accuracy("The same windows, scaled values", scores),
+        _model(result) if forecaster else "A netx chain from {input_shape} to {output_shape}".format(**result),
+        nodes,
+        _accuracy("The same windows, scaled values", scores) if forecaster else None,
         f"\nIt {'passes' if result['fits'] else 'fails'} the design rules of {result['target']}, "
-        f"and needs an estimated {result['cores']} cores and {result['period']} steps a window.",
+        f"and needs an estimated {result['cores']} cores"
+        + (f" and {result['period']} steps a window." if forecaster else "."),
+        *result["violations"],
     )
 
 
 def run(result: Json) -> View:
     return _page(
-        f"{result['backend']}: {result['windows_per_s']:,.1f} windows a second",
-        _accuracy(_scored(result), {"integer model": result["metrics"]}),
+        f"{result['backend']}: {result['windows']:,} windows, {result['windows_per_s']:,.1f} a second",
+        _accuracy(_scored(result), {"integer model": result["metrics"]}) if result["metrics"] else None,
+        None if result["metrics"] else _events("Events in all", result["events"]),
         _overflows(result),
     )
 
@@ -133,15 +142,20 @@ def verification(result: Json) -> View:
         for node in result["nodes"]
     )
     header = ["node", "runs on", "Lava ran", "values", "differ", "counts that differ"]
-    scores = {"float model": accuracy["float"], "integer model": accuracy["integer"]}
+    forecasts: list[Table | str] = []
+    if accuracy:
+        scores = {"float model": accuracy["float"], "integer model": accuracy["integer"]}
+        forecasts = [
+            "Window normalisation and output scaling run outside Lava, in the same code for both.",
+            _accuracy(f"Float against integer, on all {accuracy['windows']:,} test windows", scores),
+        ]
     verdict = f"The engine and Lava agree on all {result['values']:,} values and on every count."
     if result["mismatches"]:
         verdict = f"FAILED: {result['mismatches']:,} mismatches, starting at node {result['first_mismatch']!r}."
     return _page(
         verdict,
         _table(f"The engine against Lava, on {result['windows']} consecutive windows", header, rows, labels=3),
-        "Window normalisation and output scaling run outside Lava, in the same code for both.",
-        _accuracy(f"Float against integer, on all {accuracy['windows']:,} test windows", scores),
+        *forecasts,
         _node_errors("Nodes, on the same windows", errors) if errors else None,
     )
 
@@ -157,44 +171,66 @@ _EVENTS = {
 }
 
 
+def _events(title: str, by_node: dict[str, Json]) -> Table:
+    rows = ([name, *(_count(events[key]) for key in _EVENTS)] for name, events in by_node.items())
+    return _table(title, ["node", *_EVENTS.values()], rows)
+
+
 def report(result: Json) -> View:
-    energy, nodes = result["energy_uj"], result["nodes"]
-    scores = {"integer model": result["metrics"], "float model": result["float_metrics"]}
-    totals = (
-        [label, f"{energy[method]:,.3f}", f"{energy[f'{method}_with_head']:,.3f}"]
-        for label, method in (("counted events", "events_45nm"), ("the paper's formula", "formula_45nm"))
-    )
+    nodes = result["nodes"]
     places = ", ".join(f"{place} {microjoules:,.3f}" for place, microjoules in result["energy_uj_by_place"].items())
-    events = ([node["node"], *(_count(node["events"][key]) for key in _EVENTS)] for node in nodes)
     tiles = [
         f"{node['node']} skipped {skipped / (skipped + computed):.1%} of its tiles."
         for node in nodes
         for computed, skipped in [(node["events"]["tiles_computed"], node["events"]["tiles_skipped"])]
         if computed
     ]
-    by_node = (
-        [
-            node["node"],
-            node["place"],
-            node["difference"],
-            f"{node['events_45nm_uj']:,.3f}",
-            f"{node['formula_45nm_uj']:,.3f}" if node["formula"] else "-",
-        ]
-        for node in nodes
-    )
     prices = ", ".join(f"{_EVENTS[name]} {price:.1f}" for name, price in result["prices_pj"].items())
+    *summary, by_node = _forecaster_parts(result) if result["metrics"] else _chain_parts(result)
     return _page(
-        "{model} on {data}: {channels} channels, {lookback} steps to {horizon}".format(**result),
-        _accuracy(_scored(result), scores, result["baselines"]),
-        _overflows(result),
-        _table("Estimated uJ a window, at 45-nm prices", ["", "without the head", "with the head"], totals),
+        *summary,
         f"Counted, by where it runs: {places}.",
-        _table(f"Events in a window of {result['period']} steps", ["node", *_EVENTS.values()], events),
+        _overflows(result),
+        _events(f"Events in a window of {result['period']:,} steps", {node["node"]: node["events"] for node in nodes}),
         *tiles,
-        _table("Estimated uJ by node", ["node", "runs on", "why they differ", "counted", "formula"], by_node, labels=3),
+        by_node,
         f"\nPrices in pJ: {prices}. The convention has none for messages or idle updates. It compares models, and is "
         "far below what a chip draws. Nothing here was measured on a chip.",
     )
+
+
+def _chain_parts(result: Json) -> list[Table | str]:
+    rows = (
+        [node["node"], _number(node["firing_rate"], ".1%"), f"{node['events_45nm_uj']:,.3f}"]
+        for node in result["nodes"]
+    )
+    return [
+        "{model} on {data}: {windows:,} samples of {steps:,} steps".format(**result),
+        f"\nAn estimated {result['energy_uj']['events_45nm_with_head']:,.3f} uJ a sample, at 45-nm prices.",
+        _table("Estimated uJ by node", ["node", "firing", "counted"], rows),
+    ]
+
+
+def _forecaster_parts(result: Json) -> list[Table | str]:
+    energy, scores = result["energy_uj"], {"integer model": result["metrics"], "float model": result["float_metrics"]}
+    totals = (
+        [label, f"{energy[method]:,.3f}", f"{energy[f'{method}_with_head']:,.3f}"]
+        for label, method in (("counted events", "events_45nm"), ("the paper's formula", "formula_45nm"))
+    )
+    by_node = (
+        [
+            *(node[key] for key in ("node", "place", "difference")),
+            f"{node['events_45nm_uj']:,.3f}",
+            f"{node['formula_45nm_uj']:,.3f}" if node["formula"] else "-",
+        ]
+        for node in result["nodes"]
+    )
+    return [
+        "{model} on {data}: {channels} channels, {lookback} steps to {horizon}".format(**result),
+        _accuracy(_scored(result), scores, result["baselines"]),
+        _table("Estimated uJ a window, at 45-nm prices", ["", "without the head", "with the head"], totals),
+        _table("Estimated uJ by node", ["node", "runs on", "why they differ", "counted", "formula"], by_node, labels=3),
+    ]
 
 
 def doctor(result: Json) -> View:

@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, every_op, python
+from helpers import ROOT, every_layer, every_op, python
 
 from neurofc.export import lava_compat, netfile, ops, size
 from neurofc.hardware_sim import events, simulate
@@ -38,10 +38,10 @@ def test_no_layer_imports_upward(folder, allowed):
     assert {name for name in ours if not name.startswith(allowed)} == set()
 
 
-@pytest.mark.parametrize("consumer", [simulate.simulator, events.count_work, size.size, netfile.to_group])
+@pytest.mark.parametrize("consumer", [simulate.simulator, events.counter, size.size, netfile.to_group])
 def test_every_op_has_a_handler(consumer):
-    """tests/hardware_sim/test_lava.py runs `every_op` through all of these, and through Lava's."""
-    assert {type(node.op) for node in every_op()[0].nodes} == set(ops.OPS.values())
+    """tests/hardware_sim/test_lava.py runs those two graphs through all of these, and through Lava's."""
+    assert {type(node.op) for graph, _ in (every_op(), every_layer()) for node in graph.nodes} == set(ops.OPS.values())
     defined = {op for op in vars(ops).values() if isinstance(op, type) and issubclass(op, ops.Op)}
     assert defined - {ops.Op, ops.Boundary, ops.Layer} == set(ops.OPS.values())
     if consumer is not netfile.to_group:  # whose default stores any dataclass

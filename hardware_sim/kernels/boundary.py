@@ -38,10 +38,10 @@ def quantise(window: np.ndarray, moments: np.ndarray, gain: np.ndarray, offset: 
 
 @kernel
 def dequantise(x: np.ndarray, moments: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    out = np.empty(x.shape)
+    out, last = np.empty((*x.shape[:2], 1, x.shape[3])), x.shape[2] - 1
     for w in range(x.shape[0]):
         for lane in range(x.shape[1]):
             mean, deviation = moments[w, lane, 0, 0], moments[w, lane, 0, 1]
             for i in range(x.shape[3]):
-                out[w, lane, 0, i] = (x[w, lane, 0, i] * gain[lane, i] + offset[lane, i]) * deviation + mean
+                out[w, lane, 0, i] = (x[w, lane, last, i] * gain[lane, i] + offset[lane, i]) * deviation + mean
     return out

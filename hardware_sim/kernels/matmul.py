@@ -13,6 +13,7 @@ from numba.extending import intrinsic, models, register_model
 
 from neurofc.export.fixed import PAYLOAD_BITS, largest
 from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels.integers import gauge
 
 _COLUMNS, _ROWS = 32, 4  # a block of sums that stays in registers
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
@@ -26,16 +27,23 @@ class Matrix:
         padded = np.pad(weight, ((0, self.inputs % 2), (0, -self.outputs % _COLUMNS))).astype(np.int16)
         pairs = padded.reshape(len(padded) // 2, 2, -1, _COLUMNS)
         self._packed = np.ascontiguousarray(pairs.transpose(2, 0, 3, 1)).reshape(-1, len(pairs), 2 * _COLUMNS)
-        self._reach = int(np.abs(weight.astype(np.int64)).sum(axis=0).max())
+        self._column_sum = int(np.abs(weight.astype(np.int64)).sum(axis=0).max())
         self._safe_pairs = largest(32) // (2 * max(int(np.abs(weight).max()), 1) * (largest(PAYLOAD_BITS) + 1))
 
+    def reach(self, dtype: np.dtype) -> int:
+        """A bound on any sum, for spikes (uint8) or payloads of this type."""
+        return self._column_sum * (1 if dtype == np.uint8 else np.iinfo(dtype).max)
+
     def times(self, x: np.ndarray) -> np.ndarray:
-        """x [..., inputs] @ weight, in 32 bits where no input of x's type could overflow them, else in 64."""
+        """x [..., inputs] @ weight, in 32 bits where that is sure to hold it, else in 64."""
+        if x.dtype.itemsize > 2 and gauge(x, PAYLOAD_BITS).beyond:
+            low = (x & 0x3FFF).astype(np.int16)
+            return (self.times(x >> 14).astype(np.int64) << 14) + self.times(low)
         rows = np.ascontiguousarray(x, np.int16).reshape(-1, self.inputs)
         count, pairs = len(rows), self._packed.shape[1]
         if count % _ROWS or self.inputs % 2:
             rows = np.pad(rows, ((0, -count % _ROWS), (0, self.inputs % 2)))
-        if self._reach * np.iinfo(x.dtype).max <= largest(32):
+        if self.reach(x.dtype if x.dtype == np.uint8 else rows.dtype) <= largest(32):
             total = _product(rows, self._packed, 0, pairs)
         else:
             parts = range(0, pairs, self._safe_pairs)

@@ -58,13 +58,13 @@ def _keep_near(relation: np.ndarray, epsilon: int, gamma: int, eta: int) -> np.n
     return mask
 
 
-def attention(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, Gauges, int]:
-    """The output for spikes [windows, lanes, steps, 3 * width], and the number of tiles skipped over those steps."""
+def attention(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, Gauges, tuple[int, int]]:
+    """The output for spikes [windows, lanes, steps, 3 * width], and the tiles computed and skipped on each step."""
     live = live_tiles(mask, op.tile)
     sums = _attend(head_words(qkv, op.heads), qkv, mask, live, op.tile)
     fits = qkv.shape[1] * _WORD * op.gain <= largest(32)
     out, payload = saturate(np.multiply(sums, op.gain, dtype=np.int32 if fits else np.int64), PAYLOAD_BITS)
-    return out, {"payload": payload}, int(live.size - live.sum()) * qkv.shape[2]
+    return out, {"payload": payload}, (int(live.sum()), int(live.size - live.sum()))
 
 
 def head_words(qkv: np.ndarray, heads: int) -> np.ndarray:

@@ -7,7 +7,6 @@ closes, which happens however the parent ends.
 import contextlib
 import json
 import multiprocessing
-import multiprocessing.connection
 import os
 import pickle
 import resource
@@ -60,6 +59,7 @@ class Child:
         start_actor = runtime.target_fn
 
         def reporting(builder: Any, **options: Any) -> None:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             try:
                 start_actor(builder=builder, **options)
             except BaseException as error:
@@ -70,10 +70,6 @@ class Child:
 
         runtime.target_fn = reporting
 
-    def report_a_death(self, sentinels: list[int]) -> None:
-        multiprocessing.connection.wait(sentinels)
-        self.tell(error="one of its processes died; the system may have run out of memory")
-
     def run(self) -> None:
         lava_compat.enable()
         lava_compat.use_anonymous_memory()
@@ -83,9 +79,10 @@ class Child:
 
         build, arguments = pickle.loads((self._folder / "job.pickle").read_bytes())
         process, steps = build(*arguments)
-        process.create_runtime(Loihi2SimCfg(select_tag="fixed_pt"), compile_config={"pypy_channel_size": CHANNEL_DEPTH})
-        sentinels = [os.dup(actor.sentinel) for actor in multiprocessing.active_children()]
-        threading.Thread(target=self.report_a_death, args=(sentinels,), daemon=True).start()
+        executable = process.compile(Loihi2SimCfg(select_tag="fixed_pt"), {"pypy_channel_size": CHANNEL_DEPTH})
+        died = "one of its processes died; the system may have run out of memory"
+        signal.signal(signal.SIGCHLD, lambda *_: self.tell(error=died))
+        process.create_runtime(executable=executable)
         for done in range(0, steps, STEPS_A_MESSAGE):
             self.tell(done=done / steps)
             process.run(RunSteps(min(STEPS_A_MESSAGE, steps - done)))

@@ -8,18 +8,25 @@ from typing import Any
 import numpy as np
 
 from neurofc.export import netfile, ops
+from neurofc.export.foreign import Origin
 from neurofc.export.graph import INPUT, Graph, Node
-from neurofc.hardware_sim.batch import Batch, as_input, spans
+from neurofc.hardware_sim.batch import Batch, Encode, as_input, spans
 from neurofc.hardware_sim.engine import Engine
+from neurofc.hardware_sim.events import Event
 from neurofc.hardware_sim.lava_backend.supervisor import Progress, supervise
 
 RECORD_VALUES = 1 << 26  # what one Lava run may record; more windows than that take several runs
+LOGGED = [Event.MESSAGES, Event.TILES_COMPUTED, Event.TILES_SKIPPED]
+
+Arrays = dict[str, np.ndarray]
 
 
 class Lava:
     """Runs every integer node in Lava and records what it sends. The boundary nodes run here, before and after."""
 
-    def __init__(self, graph: Graph, progress: Progress | None = None) -> None:
+    def __init__(self, graph: Graph, progress: Progress | None = None, origin: Origin | None = None) -> None:
+        """Stock nodes are built from a file: their `origin`, or else the graph as we write it."""
+        self._origin = origin
         self.graph, self._host, self._progress = graph, Engine(graph), progress
         self.inside = [node for node in graph.nodes if not isinstance(node.op, ops.Boundary)]
         self._before: list[Node] = []
@@ -28,15 +35,21 @@ class Lava:
                 self._before.append(node)
         self._after = [node for node in graph.nodes if node not in self._before + self.inside]
 
-    def run(self, x: np.ndarray) -> Iterator[Batch]:
+    def run(self, x: np.ndarray, encode: Encode | None = None) -> Iterator[Batch]:
+        steps = slice(0, self.graph.input.steps)
         for windows in spans(len(x), RECORD_VALUES // self._host.window_values):
-            values = {INPUT: as_input(x[windows], self.graph.input)}
+            values = {INPUT: as_input(x, self.graph.input, windows, steps, encode)}
             gauges = self._host.compute(self._before, values)
-            values |= self._record(values, windows, len(x))
+            records, logs = self._record(values, windows, len(x))
+            values |= records
             gauges |= self._host.compute(self._after, values)
-            yield Batch(windows, values, self._host.count(values), gauges)
+            counts = self._host.count(values)  # operations follow from the values; the rest was counted in Lava
+            for name, log in logs.items():
+                signal = self.graph.signals[name]
+                counts[name][LOGGED, signal.start : signal.end] = log[LOGGED]
+            yield Batch(windows, steps, values, counts, gauges)
 
-    def _record(self, known: dict[str, np.ndarray], windows: slice, of: int) -> dict[str, np.ndarray]:
+    def _record(self, known: Arrays, windows: slice, of: int) -> tuple[Arrays, Arrays]:
         count = windows.stop - windows.start
 
         def progress(done: float) -> None:
@@ -45,20 +58,18 @@ class Lava:
 
         with tempfile.TemporaryDirectory(prefix="neurofc-") as scratch:
             folder = Path(scratch)
-            netfile.write(folder / "graph.net", self.graph, {})
+            origin = self._origin or Origin(folder / "graph.net", netfile.write(folder / "graph.net", self.graph, {}))
             for name in known.keys() & {name for node in self.inside for name in node.inputs}:
                 np.save(folder / f"{name}.npy", known[name].astype(np.int32))
-            records = {
-                node.name: np.lib.format.open_memmap(
-                    folder / f"{node.name}.npy", "w+", np.int32, (count, *self.graph.signals[node.name].shape)
-                )
-                for node in self.inside
-            }
-            supervise(_build, (folder / "graph.net", count), folder, progress)
-            return {name: np.array(record) for name, record in records.items()}
+            records, logs, create = {}, {}, np.lib.format.open_memmap
+            for name, signal in ((node.name, self.graph.signals[node.name]) for node in self.inside):
+                records[name] = create(folder / f"{name}.npy", "w+", np.int32, (count, *signal.shape))
+                logs[name] = create(folder / f"{name}.log.npy", "w+", np.int64, (len(Event), signal.steps))
+            supervise(_build, (self.graph, origin, folder, count), folder, progress)
+            return {name: np.array(a) for name, a in records.items()}, {name: np.array(a) for name, a in logs.items()}
 
 
-def _build(net: Path, windows: int) -> tuple[Any, int]:
+def _build(*arguments: Any) -> tuple[Any, int]:
     from neurofc.hardware_sim.lava_backend.build import build  # imports Lava, which only the child may do
 
-    return build(net, windows)
+    return build(*arguments)

@@ -20,22 +20,34 @@ class Form(Enum):
 class Slot(NamedTuple):
     signal: Signal  # its start is in Lava's steps
     form: Form
+    gap: int = 0  # steps between two lanes in turn
 
     @property
     def in_turn(self) -> bool:
         return self.form in (Form.IN_TURN, Form.STATE)
 
     @property
+    def turn(self) -> int:
+        return self.signal.steps + self.gap
+
+    @property
+    def length(self) -> int:
+        return self.turn * self.signal.lanes if self.in_turn else self.signal.steps
+
+    @property
     def end(self) -> int:
-        return self.signal.start + self.signal.steps * (self.signal.lanes if self.in_turn else 1)
+        return self.signal.start + self.length
 
     @property
     def frame(self) -> tuple[int, ...]:
-        return (self.signal.width,) if self.in_turn else (self.signal.lanes, self.signal.width)
+        return (self.signal.grid or (self.signal.width,)) if self.in_turn else (self.signal.lanes, self.signal.width)
 
-    def place(self, step: int) -> tuple[int | slice, int] | None:
-        """The index into [lanes, steps, width] that is due at this step of a window, if any."""
-        if not self.signal.start <= step < self.end:
-            return None
-        elapsed = step - self.signal.start
-        return divmod(elapsed, self.signal.steps) if self.in_turn else (slice(None), elapsed)
+    def place(self, time: int, period: int, windows: int) -> tuple[int, int | slice, int] | None:
+        """The index into [windows, lanes, steps, width] that is due at this step of a run, if any."""
+        window, elapsed = divmod(time - self.signal.start, period)
+        lane, step = divmod(elapsed, self.turn) if self.in_turn else (slice(None), elapsed)
+        return (
+            (window, lane, step)
+            if 0 <= window < windows and elapsed < self.length and step < self.signal.steps
+            else None
+        )

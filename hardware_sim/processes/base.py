@@ -1,6 +1,7 @@
 """What our Processes and their CPU models share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,11 +38,17 @@ def send_events(port: Any, values: np.ndarray) -> int:
     return len(fired)
 
 
-def receive_events(port: Any, shape: tuple[int, ...]) -> np.ndarray:
+def receive_events(port: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
+    """The values, and the number of events that brought them."""
     payloads, indices = port.recv()
     values = np.zeros(shape, np.int32)
     values.ravel()[indices] = payloads
-    return values
+    return values, len(indices)
+
+
+def mapped(path: Path | None) -> Any:
+    """A .npy file, to write into: far faster than a Var, which Lava reads a value at a time."""
+    return None if path is None else np.asarray(np.load(path, mmap_mode="r+"))
 
 
 def cpu_model_of(process: type) -> Callable[[type], type]:

@@ -62,6 +62,6 @@ class ProjectionModel(base.OpModel):
             out, self.total = self.projector.finish(self.total)[0], np.zeros_like(self.total)
         self.a_out.send(out)
         for which, signal in enumerate(self.inputs):
-            x = base.receive_events(self.events_in, base.frame(signal)) if which else self.a_in.recv()
+            x = base.receive_events(self.events_in, base.frame(signal))[0] if which else self.a_in.recv()
             if (step := self.step_of(signal)) is not None:
                 self.total += self.projector.term(which, x.astype(np.int16)[:, None], step)

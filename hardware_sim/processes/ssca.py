@@ -1,5 +1,6 @@
 """SSCA's dataflow: a mask of bits made once a window, and attention that skips the mask's empty tiles."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
 from neurofc.export import ops
 from neurofc.export.signals import Signal
+from neurofc.hardware_sim.events import Event
 from neurofc.hardware_sim.kernels.ssca import MaskMaker, attention
 from neurofc.hardware_sim.processes import base
 
@@ -57,10 +59,14 @@ class ChannelMaskModel(base.OpModel):
 
 
 class Attention(base.OpProcess):
-    """Keeps the window's `mask_in`, and answers each step of spikes on `qkv_in` [lanes, 3 * width] on `a_out`."""
+    """Keeps the window's `mask_in`, and answers each step of spikes on `qkv_in` [lanes, 3 * width] on `a_out`.
 
-    def __init__(self, op: ops.Attention, qkv: Signal, mask: Signal, **options: Any) -> None:
+    It counts its tiles in `tiles_skipped` and, by step, in the .npy file `log` if there is one.
+    """
+
+    def __init__(self, op: ops.Attention, qkv: Signal, mask: Signal, log: Path | None = None, **options: Any) -> None:
         super().__init__(op, qkv, mask, **options)
+        self.proc_params["log"] = log
         self.qkv_in, self.mask_in = InPort(base.frame(qkv)), InPort(base.frame(mask))
         self.a_out = OutPort(base.frame(self.output))
         self.tiles_skipped = Var((1,), init=0)
@@ -70,14 +76,20 @@ class Attention(base.OpProcess):
 class AttentionModel(base.OpModel):
     qkv_in, mask_in, a_out, tiles_skipped = base.DENSE_IN, base.DENSE_IN, base.DENSE_OUT, base.COUNTER
 
+    def __init__(self, proc_params: Any) -> None:
+        super().__init__(proc_params)
+        self.log_of_counts = base.mapped(proc_params["log"])
+
     def run_spk(self) -> None:
         qkv, mask, out = self.qkv_in.recv(), self.mask_in.recv(), self.silence
         if self.step_of(self.inputs[1]) == 0:
             self.mask = _one_step(mask, np.uint8)
-        if self.step_of(self.output) is not None:
-            attended, _, skipped = attention(self.op, _one_step(qkv, np.uint8), self.mask)
+        if (step := self.step_of(self.output)) is not None:
+            attended, _, tiles = attention(self.op, _one_step(qkv, np.uint8), self.mask)
             out = attended[0, :, 0]
-            self.tiles_skipped += skipped
+            self.tiles_skipped += tiles[1]
+            if self.log_of_counts is not None:
+                self.log_of_counts[[Event.TILES_COMPUTED, Event.TILES_SKIPPED], step] += tiles
         self.a_out.send(out)
 
 

@@ -8,9 +8,11 @@ from neurofc.export.errors import InputError, NeurofcError
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so that clean-up runs
+    for name in ("SIGTERM", "SIGHUP"):  # unwind, so that clean-up runs; but under nohup, go on
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="neurofc")
-    except (NeurofcError, MemoryError, PermissionError) as error:
+    except (NeurofcError, MemoryError, OSError) as error:
         print("error:", *(str(error) or "out of memory").split(), file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError | PermissionError) else 1)
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)

@@ -18,9 +18,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Data = Annotated[str, Argument(metavar="DATA", help="A CSV file, or the name of a known data set such as ETTh1.")]
-NetFile = Annotated[Path, Argument(metavar="NET", help="A file from `neurofc export`.")]
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA", help="A CSV file or a known name such as ETTh1; for a chain of SLAYER blocks, a .npy file."
+    ),
+]
+NetFile = Annotated[Path, Argument(metavar="NET", help="A file from `neurofc export`, or any netx file.")]
 CheckpointFile = Annotated[Path | None, Option(help="The net's checkpoint, to measure the float model afresh.")]
+Layers = Annotated[int | None, Option(help="Of a netx file from elsewhere, take only the first so many layers.")]
+Aligned = Annotated[
+    bool, Option("--aligned", help="Start each layer of such a file as its input arrives, not all at once.")
+]
+Steps = Annotated[int | None, Option(help="Hold a .npy input of one step for this many.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
@@ -29,6 +39,20 @@ def _series(data: str) -> Any:
     for note in series.notes:
         typer.echo(f"{data}: {note}", err=True)
     return series
+
+
+def _open(
+    net: Path, data: str, layers: int | None, aligned: bool, steps: int | None, checkpoint: Path | None = None
+) -> tuple[Any, Any, dict[str, Any]]:
+    """The net, its input, and the options that only its kind of net takes."""
+    from neurofc.loading import load_net
+
+    loaded = load_net(net, layers, aligned)
+    if isinstance(loaded, neurofc.Chain):
+        require(checkpoint is None, "--checkpoint is for a forecaster: export has compared this chain with its module")
+        return loaded, data, {"steps": steps}
+    require(steps is None, "--steps is for a .npy input: a forecaster has its own")
+    return loaded, _series(data), {"checkpoint": checkpoint} if checkpoint else {}
 
 
 @app.command(epilog="Example: neurofc demo -o demo")
@@ -46,7 +70,7 @@ def demo(
 @app.command(epilog="Example: neurofc train ETTh1 --model spikelite --horizon 96 --set ssca=true -o model.pt")
 def train(
     data: Data,
-    model: Annotated[str, Option(help="The model to train.")] = "spikelite",
+    model: Annotated[str, Option(help="spikelite, slayer-cuba or slayer-sdnn.")] = "spikelite",
     horizon: Annotated[int, Option(help="Steps to forecast.")] = 96,
     lookback: Annotated[int, Option(help="Steps that a forecast sees.")] = 96,
     epochs: Annotated[int | None, Option(help="At most this many. By default 10; more for a short series.")] = None,
@@ -73,7 +97,7 @@ def train(
         )
         chosen[key] = value
     series = _series(data)
-    check_output(output, series.path)
+    check_output(output, "checkpoint", series.path)
     trained = neurofc.train(series, model, **options, **chosen)
     trained.save(output)
     show("checkpoint", {"path": str(output), **trained.describe()}, as_json)
@@ -81,19 +105,25 @@ def train(
 
 @app.command(epilog="Example: neurofc export model.pt --target loihi2")
 def export(
-    checkpoint: Annotated[Path, Argument(help="A file from `neurofc train`.")],
+    checkpoint: Annotated[Path, Argument(help="A file from `neurofc train`, or a state dict with --model.")],
     target: Annotated[str, Option(help="The chip to check against.")] = "loihi2",
     data: Annotated[str | None, Option(help="Calibrate afresh, on this data's validation rows.")] = None,
+    model: Annotated[str | None, Option(metavar="MODULE:CLASS", help="Your own module of SLAYER blocks.")] = None,
+    example: Annotated[Path | None, Option(help="A .npy input for that module: [samples, ..., steps].")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="By default the checkpoint's name with .net.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Quantise a checkpoint, check the design rules, and write the integer network."""
+    """Make the integer network, check the design rules, and write it."""
+    from neurofc.modules import load_module
+
     series = _series(data) if data else None
-    net = neurofc.deploy(checkpoint, target, data=series)
+    net = neurofc.deploy(
+        load_module(checkpoint, model, example) if model else checkpoint, target, data=series, example=example
+    )
     output = output or checkpoint.with_suffix(".net")
-    check_output(output, checkpoint, series.path if series else None)
+    check_output(output, "net", checkpoint)
     net.save(output)
-    show("net", {"path": str(output), **net.describe()}, as_json)
+    show("net", {"path": str(output), **net.describe(), "stock_lava": None}, as_json)
 
 
 @app.command(epilog="Example: neurofc run model.net ETTh1 --backend lava --windows 16")
@@ -102,13 +132,18 @@ def run(
     data: Data,
     backend: Annotated[str, Option(help="engine, or lava for Lava's simulator.")] = "engine",
     windows: Annotated[int | None, Option(help="Only the first this many.")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="A CSV file for the forecasts.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A CSV file of forecasts, or a .npy of outputs.")
+    ] = None,
+    layers: Layers = None,
+    aligned: Aligned = False,
+    steps: Steps = None,
     as_json: Json = False,
 ) -> None:
-    """Forecast the test split with the integer network."""
-    loaded, series = neurofc.Net.load(net), _series(data)
-    check_output(output, net, series.path)
-    result = loaded.run(series, backend, windows=windows, output=output, progress=True)
+    """Run the integer network on the test split, or on an array of samples."""
+    loaded, source, options = _open(net, data, layers, aligned, steps)
+    check_output(output, "data", net, getattr(source, "path", data))
+    result = loaded.run(source, backend, windows=windows, output=output, progress=True, **options)
     show("run", result.to_dict() | ({"path": str(output)} if output else {}), as_json)
 
 
@@ -120,10 +155,14 @@ def verify(
         int | None, Option(help="Windows to run on Lava. By default 8; fewer for many channels.")
     ] = None,
     checkpoint: CheckpointFile = None,
+    layers: Layers = None,
+    aligned: Aligned = False,
+    steps: Steps = None,
     as_json: Json = False,
 ) -> None:
     """Check the engine against Lava, node by node, and the integer model against the float one."""
-    result = neurofc.Net.load(net).verify(_series(data), windows=windows, checkpoint=checkpoint, progress=True)
+    loaded, source, options = _open(net, data, layers, aligned, steps, checkpoint)
+    result = loaded.verify(source, windows=windows, progress=True, **options)
     show("verification", result.to_dict(), as_json)
     if result.mismatches:
         raise typer.Exit(1)
@@ -135,24 +174,33 @@ def report(
     data: Data,
     checkpoint: CheckpointFile = None,
     output: Annotated[Path | None, Option("--output", "-o", help="An .html or .json file.")] = None,
+    layers: Layers = None,
+    aligned: Aligned = False,
+    steps: Steps = None,
     as_json: Json = False,
 ) -> None:
     """Give accuracy beside the baselines, and energy from the events of the whole test split."""
-    loaded, series = neurofc.Net.load(net), _series(data)
-    check_output(output, net, checkpoint, series.path)
-    result = loaded.report(series, checkpoint=checkpoint, progress=True)
+    loaded, source, options = _open(net, data, layers, aligned, steps, checkpoint)
+    check_output(output, "data", net, getattr(source, "path", data))
+    result = loaded.report(source, progress=True, **options)
     if output:
         result.save(output)
     show("report", result.to_dict() | ({"path": str(output)} if output else {}), as_json)
 
 
 @app.command(epilog="Example: neurofc inspect load.csv")
-def inspect(file: Annotated[str, Argument(help="Data, a checkpoint or a net.")], as_json: Json = False) -> None:
-    """Show what a data file, a checkpoint or a net holds."""
-    from neurofc.loading import kind
+def inspect(
+    file: Annotated[str, Argument(help="Data, a checkpoint or a net.")],
+    layers: Layers = None,
+    aligned: Aligned = False,
+    as_json: Json = False,
+) -> None:
+    """Show what a data file, a checkpoint or a net holds. For a netx chain, also how to run it in stock Lava."""
+    from neurofc.export.files import kind_of
 
-    held = kind(file)
-    show(held, {"kind": held, **(neurofc.read(file) if held == "data" else neurofc.load(file)).describe()}, as_json)
+    kind = kind_of(file)
+    held: Any = neurofc.read(file) if kind == "data" else neurofc.load(file, layers=layers, aligned=aligned)
+    show(kind, {"kind": kind, **(held.describe(file) if kind == "net" else held.describe())}, as_json)
 
 
 @app.command(epilog="Example: neurofc doctor")

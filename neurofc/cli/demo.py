@@ -32,14 +32,17 @@ def run_demo(folder: Path, as_json: bool) -> bool:
         if not as_json:
             show(view, result, as_json)
 
-    announce(f"train {SAMPLE} --horizon {HORIZON} --epochs {EPOCHS} --set ssca=true -o {checkpoint_path}")
-    model = neurofc.train(SAMPLE, horizon=HORIZON, epochs=EPOCHS, ssca=True)
+    blocks = "slayer" if lava_compat.available() else "fused"
+    announce(
+        f"train {SAMPLE} --horizon {HORIZON} --epochs {EPOCHS} --set ssca=true --set blocks={blocks} -o {checkpoint_path}"
+    )
+    model = neurofc.train(SAMPLE, horizon=HORIZON, epochs=EPOCHS, ssca=True, blocks=blocks)
     model.save(checkpoint_path)
     finish("train", "checkpoint", model.describe())
 
     announce(f"export {checkpoint_path} --target loihi2")
     neurofc.deploy(checkpoint_path, "loihi2").save(net_path)
-    net = neurofc.Net.load(net_path)
+    net: Any = neurofc.load(net_path)
     finish("export", "net", net.describe())
 
     announce(f"run {net_path} {SAMPLE}")

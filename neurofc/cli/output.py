@@ -6,6 +6,8 @@ from typing import Any
 
 from neurofc.export.errors import require
 
+_VERBATIM = {"stock_lava": "To run it in stock Lava:", "install_lava": "To add Lava:"}
+
 
 def show(view: str, result: dict[str, Any], as_json: bool) -> None:
     """One JSON object, or the view of that name."""
@@ -18,13 +20,22 @@ def show(view: str, result: dict[str, Any], as_json: bool) -> None:
 
     console = Console()
     console.print(getattr(views, view)(result), width=min(console.width, views.PAGE_WIDTH))
+    for key, heading in _VERBATIM.items():  # to be copied, so never wrapped
+        if result.get(key):
+            print(f"\n{heading}\n\n{result[key]}")
     if "path" in result:
         print(f"\nWrote {result['path']}")
 
 
-def check_output(path: Path | None, *inputs: Path | None) -> None:
-    from neurofc.export.files import writable
+def check_output(path: Path | None, kind: str, *inputs: str | Path | None) -> None:
+    """A file is replaced only by another of its kind, and never by a command that reads it."""
+    from neurofc.export.files import kind_of, writable
 
     if path and writable(path).exists():
-        for source in filter(None, inputs):
+        for source in map(Path, filter(None, inputs)):
             require(not (source.exists() and path.samefile(source)), f"{path} is an input: choose another with -o")
+        held = kind_of(path) if path.stat().st_size else kind
+        require(
+            held == kind,
+            f"{path} holds {held if held == 'data' else f'a {held}'}: choose another with -o, or delete it",
+        )

@@ -1,9 +1,8 @@
 """Reads a table into a `Series`. What it cannot be sure of, it refuses."""
 
 import os
+import re
 import warnings
-import zipfile
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from neurofc.export.files import existing
 Data = Any  # a path, the name of a known data set, a DataFrame, an array or a Series
 
 LARGEST_VALUE = 1e30  # models compute in float32
+_CLOCK_NAME = re.compile(r"|t|ds|id|index|unnamed.*|(unix|epoch|date|time)[ _]?(time|stamp|s|ms)?", re.IGNORECASE)
 
 
 def read(data: Data) -> Series:
@@ -35,6 +35,8 @@ def read(data: Data) -> Series:
         return series
     require(np.ndim(data) in (1, 2), "data must be a file, a known name, a DataFrame or a [rows, columns] array")
     table = pd.DataFrame(data)
+    if isinstance(table.index, pd.PeriodIndex):
+        table = table.to_timestamp()
     if isinstance(table.index, pd.DatetimeIndex):
         table = table.reset_index(allow_duplicates=True)
     return _from_table(table, "the data")
@@ -42,7 +44,9 @@ def read(data: Data) -> Series:
 
 def _read_text(path: Path) -> pd.DataFrame:
     try:
-        heads = {sep: pd.read_csv(path, sep=sep, header=None, nrows=1, dtype=str) for sep in "\t;,"}
+        heads = {
+            sep: pd.read_csv(path, sep=sep, header=None, nrows=1, dtype=str, keep_default_na=False) for sep in "\t;,"
+        }
         sep = max(heads, key=lambda sep: heads[sep].shape[1])
         first = heads[sep].iloc[0].fillna("").str.strip()
         # In a file of one column, a blank line is a missing value.
@@ -52,21 +56,24 @@ def _read_text(path: Path) -> pd.DataFrame:
         return body.set_axis(first, axis=1) if _is_header(first, body) else pd.read_csv(path, header=None, **options)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as a UTF-8 CSV file") from error
-    except (ValueError, OSError, EOFError, zlib.error, zipfile.BadZipFile, pd.errors.ParserWarning) as error:
+    except Exception as error:  # each decompressor has errors of its own
         raise InputError(f"{path} is not a table with one header row: {str(error).strip()}") from error
 
 
 def _is_header(first: pd.Series, body: pd.DataFrame) -> bool:
-    """Whether the first row names the columns: text above numbers, or whole-number ids unlike the values below."""
+    """Whether the first row names the columns: with text, with 0, 1, 2, or with ids far from the values below them."""
     numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in body.dtypes])
     names, below = first[numeric], body.loc[:, numeric].to_numpy(float)
     ids = pd.to_numeric(names, errors="coerce").to_numpy(float)
-    if not below.size or np.isnan(ids[names != ""]).any() or not (numeric[0] or first.iloc[0][:1].isdigit()):
+    if not below.size or np.isnan(ids[names != ""]).any():
         return True
+    if not numeric.all():  # a time column has either a name or a time here
+        return bool(_read_times(first[~numeric], False).isna().any())
     if not (len(ids) > 1 and names.is_unique and names.str.fullmatch(r"\d*").all()):
         return False
-    fractional = (below % 1 > 0).mean() > 0.5
-    return bool(fractional or ((ids < below.min(axis=0)) | (ids > below.max(axis=0))).mean() > 0.5)
+    named = ids[names != ""]
+    counting = named[0] in (0, 1) and (np.diff(named) == 1).all() and (len(named) > 2 or (below % 1 > 0).any())
+    return bool(counting or (ids > 2 * np.abs(below).max(axis=0)).mean() > 0.5)
 
 
 def _from_table(table: pd.DataFrame, name: str) -> Series:
@@ -75,24 +82,24 @@ def _from_table(table: pd.DataFrame, name: str) -> Series:
     require(len(filled), f"{name} has no rows")
     table = table.iloc[: filled[-1] + 1]
     table = table.loc[:, table.notna().any().to_numpy() | (table.columns != "")]
-    notes = []
-    if table.shape[1] > 1 and _counts_rows(table.iloc[:, 0]):
-        notes.append(f"left out the first column, {table.columns[0]!r}: it counts rows or time")
-        table = table.iloc[:, 1:]
-    times = None
-    if (at := _time_column(table)) is not None:
-        times, table = _times(table.iloc[:, at], name), table.iloc[:, np.arange(table.shape[1]) != at]
+    notes, times, backwards = [], None, False
+    for at, (label, column) in reversed(list(enumerate(table.items()))):
+        if table.shape[1] > 1 and _counts_rows(column, at):
+            notes.append(f"left out the column {label!r}: it counts rows or time")
+            backwards, table = column.iloc[0] > column.iloc[-1], _without(table, at)
+    if (where := _time_column(table)) is not None:
+        times, table = _times(table.iloc[:, where], name), _without(table, where)
+        backwards = times[0] > times[-1]
     require(table.shape[1], f"{name} has no column of values")
     require(
         table.columns.is_unique, f"{name} repeats the column name {table.columns[table.columns.duplicated()].max()!r}"
     )
     values = np.column_stack([_numbers(column, name) for _, column in table.items()])
-    if times is not None and len(times) > 1:
-        if times[0] > times[-1]:
-            times, values = times[::-1], values[::-1]
-            notes.append("reversed the rows: the newest came first")
-        if uneven := _uneven_steps(times):
-            notes.append(f"{uneven:,} time steps differ from the usual one; the rows are taken as evenly spaced")
+    if backwards:
+        times, values = None if times is None else times[::-1], values[::-1]
+        notes.append("reversed the rows: the newest came first")
+    if times is not None and (uneven := _uneven_steps(times)):
+        notes.append(f"{uneven:,} of its time steps differ from the usual one; the rows are taken as evenly spaced")
     return Series(name, tuple(table.columns), values, times, tuple(notes))
 
 
@@ -107,13 +114,18 @@ def _time_column(table: pd.DataFrame) -> int | None:
     return None
 
 
-def _counts_rows(column: pd.Series) -> bool:
-    """A row index or a numeric clock, such as a spreadsheet's day numbers: it moves in equal steps, but for a few."""
-    if not pd.api.types.is_numeric_dtype(column) or len(column) < 3:
+def _without(table: pd.DataFrame, at: int) -> pd.DataFrame:
+    return table.iloc[:, np.arange(table.shape[1]) != at]
+
+
+def _counts_rows(column: pd.Series, at: int) -> bool:
+    """A row index or a numeric clock. It never turns back, and either its name says so or it comes first and is even."""
+    named = bool(_CLOCK_NAME.fullmatch(str(column.name)))
+    if not (named or at == 0) or not pd.api.types.is_numeric_dtype(column) or len(column) < 3:
         return False
     steps = np.diff(column.to_numpy(float))
     usual = np.median(steps)
-    return bool((steps * usual > 0).all() and np.isclose(steps, usual, rtol=0.02).mean() > 0.9)
+    return bool((steps * usual > 0).all() and (named or np.isclose(steps, usual, rtol=0.02).mean() > 0.9))
 
 
 def _describe(cell: object) -> str:
@@ -154,5 +166,6 @@ def _times(column: pd.Series, name: str) -> np.ndarray:
 
 
 def _uneven_steps(times: np.ndarray) -> int:
-    _, counts = np.unique(np.diff(times), return_counts=True)
-    return int(counts.sum() - counts.max(initial=0))
+    """Steps more than a tenth off the median, so that months count as even."""
+    steps = np.diff(times) / np.timedelta64(1, "s")
+    return int((~np.isclose(steps, np.median(steps), rtol=0.11)).sum()) if len(steps) else 0

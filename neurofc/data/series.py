@@ -1,13 +1,12 @@
 """A multivariate series, and how its rows divide into training, validation and test."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurofc.export.files import digest
+from neurofc.export.errors import InputError, require
 
 
 class Split(NamedTuple):
@@ -41,10 +40,21 @@ class Series:
     def __len__(self) -> int:
         return len(self.values)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Identifies the values, whatever the file's name, format or column order."""
-        return digest(dict(zip(self.columns, self.values.T.astype(np.float32), strict=True)))
+    def select(self, columns: tuple[str, ...]) -> np.ndarray:
+        """The values of these columns, by name."""
+        position = {column: index for index, column in enumerate(self.columns)}
+        if missing := [column for column in columns if column not in position]:
+            raise InputError(
+                f"{self.name} has the wrong columns: it lacks {_some(missing)}, and has {_some(self.columns)}"
+            )
+        if columns == self.columns:
+            return self.values
+        unnamed = columns == tuple(map(str, range(len(columns)))) and len(self.columns) != len(columns)
+        require(
+            not unnamed,
+            f"{self.name} has the wrong columns: {len(self.columns)}, for a model of {len(columns)} unnamed ones",
+        )
+        return self.values[:, [position[column] for column in columns]]
 
     def describe(self) -> dict[str, Any]:
         start = end = step = None
@@ -60,3 +70,7 @@ class Series:
             "means": dict(zip(self.columns, self.values.mean(axis=0).tolist(), strict=True)),
             "notes": list(self.notes),
         }
+
+
+def _some(names: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(map(repr, names[:4])) + (f" and {len(names) - 4} more" if len(names) > 4 else "")

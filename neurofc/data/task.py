@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from neurofc.data import landmarks
 from neurofc.data.known import KNOWN
+from neurofc.data.landmarks import Landmarks
 from neurofc.data.series import Series, Split
 from neurofc.export.errors import InputError, require
+from neurofc.export.files import digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,8 @@ class Task:
     mean: tuple[float, ...]  # of the training rows
     deviation: tuple[float, ...]
     split: Split
-    fingerprint: str
+    fingerprint: str  # of the whole series
+    landmarks: Landmarks  # of its training and validation rows
 
     @classmethod
     def fit(cls, series: Series, lookback: int, horizon: int) -> "Task":
@@ -58,27 +62,36 @@ class Task:
         constant = np.ptp(train, axis=0) == 0
         deviation[constant] = np.where(mean == 0, 1, np.abs(mean))[constant]
         scaler = tuple(mean.tolist()), tuple(deviation.tolist())
-        return cls(series.columns, lookback, horizon, *scaler, split, series.fingerprint)
+        seen = landmarks.choose(series.values[: split.train + split.validation])
+        return cls(series.columns, lookback, horizon, *scaler, split, _fingerprint(series.values), seen)
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Task":
         sequences: dict[str, Any] = {key: tuple(fields[key]) for key in ("columns", "mean", "deviation")}
+        sequences["landmarks"] = tuple(map(tuple, fields["landmarks"]))
         return cls(**{**fields, **sequences, "split": Split(*fields["split"])})
 
     def trained_on(self, series: Series) -> bool:
-        return series.fingerprint == self.fingerprint
+        return _fingerprint(series.select(self.columns)) == self.fingerprint
 
     def rows(self, series: Series, part: str) -> range:
-        return (self.split if self.trained_on(series) else _protocol_split(series)).rows(part)
+        """Another file has its own split, less any test rows that the model was trained or selected on."""
+        if self.trained_on(series):
+            return self.split.rows(part)
+        rows = _protocol_split(series).rows(part)
+        if part == "test" and (start := landmarks.offset(self.landmarks, series.select(self.columns))) is not None:
+            unseen = start + self.split.train + self.split.validation
+            require(
+                rows.stop - unseen >= self.horizon,
+                f"{series.name} has no test window: the model was trained or selected on its rows up to "
+                f"{min(unseen, len(series)):,}; give data that goes on at least {self.horizon:,} rows beyond row {unseen:,}",
+            )
+            return range(max(rows.start, unseen), rows.stop)
+        return rows
 
     def scaled(self, series: Series) -> np.ndarray:
-        """The model's columns, matched by name and standardised: [channels, rows]."""
-        position = {column: index for index, column in enumerate(series.columns)}
-        if missing := [column for column in self.columns if column not in position]:
-            raise InputError(
-                f"{series.name} has the wrong columns: it lacks {_some(missing)}, and has {_some(series.columns)}"
-            )
-        values = (series.values[:, [position[column] for column in self.columns]] - self.mean) / self.deviation
+        """The model's columns, standardised: [channels, rows]."""
+        values = (series.select(self.columns) - self.mean) / self.deviation
         require(np.abs(values).max() < 1e15, f"{series.name} has values 1e15 times beyond the training rows' spread")
         return np.ascontiguousarray(values.T, dtype=np.float32)
 
@@ -104,5 +117,5 @@ def _protocol_split(series: Series) -> Split:
     return (KNOWN[series.known].split if series.known else None) or Split.default(len(series))
 
 
-def _some(names: list[str] | tuple[str, ...]) -> str:
-    return ", ".join(map(repr, names[:4])) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+def _fingerprint(values: np.ndarray) -> str:
+    return digest({"values": values.astype(np.float32)})

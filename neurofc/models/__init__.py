@@ -1,9 +1,9 @@
 """The models, by name. Each is a package of four modules, of which only `model` and `lowering` import torch.
 
-config.Config         its settings
-model.Model           Model(config, channels, lookback, horizon): a torch module with `trace`
-lowering.lower        the trained module as an integer graph
-formula               its paper's energy estimate: `formula` and `DIFFERENCES`
+config       its settings
+model        Model(config, channels, lookback, horizon): a torch module with `trace`
+lowering     `lower`: the trained module as an integer graph
+formula      its paper's energy estimate: `formula`, and each node's `difference` from the count
 """
 
 import importlib
@@ -11,10 +11,18 @@ from typing import Any
 
 from neurofc.export.errors import require
 
-NAMES = ("spikelite",)
+MODELS = {  # the package, and the class of settings
+    "spikelite": ("spikelite", "Config"),
+    "slayer-cuba": ("slayer", "CubaConfig"),
+    "slayer-sdnn": ("slayer", "SigmaDeltaConfig"),
+}
 HEAD_NODES = ("head", "forecast")  # what "without the head" leaves out
 
 
 def part(model: str, module: str) -> Any:
-    require(model in NAMES, f"unknown model {model!r}: choose from {', '.join(NAMES)}")
-    return importlib.import_module(f"{__name__}.{model}.{module}")
+    require(model in MODELS, f"unknown model {model!r}: choose from {', '.join(MODELS)}")
+    return importlib.import_module(f"{__name__}.{MODELS[model][0]}.{module}")
+
+
+def config_type(model: str) -> Any:
+    return getattr(part(model, "config"), MODELS[model][1])

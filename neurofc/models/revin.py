@@ -1,7 +1,11 @@
 """Reversible instance normalisation (Kim et al. 2022), with a learned affine map for each channel."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from neurofc.export import ops
+from neurofc.export.graph import INPUT, Node
 
 EPSILON = 1e-5
 
@@ -21,3 +25,22 @@ class RevIN(nn.Module):
 
     def restore(self, forecast: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
         return torch.addcmul(mean, forecast - self.shift, deviation / self.log_gain.exp())
+
+    def affine(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each channel's gain and shift."""
+        gain, shift = torch.cat([self.log_gain.exp(), self.shift], dim=1).detach().cpu().double().numpy().T
+        return gain, shift
+
+
+def lower_input(revin: RevIN, scale: float, frame_steps: int = 0) -> tuple[Node, Node]:
+    """The host nodes that give the normalised window at `scale`."""
+    gain, shift = revin.affine()
+    quantise = ops.Quantise(gain * scale, shift * scale, frame_steps)
+    return Node("moments", ops.Moments(EPSILON), (INPUT,)), Node("normalise", quantise, (INPUT, "moments"), scale)
+
+
+def lower_output(revin: RevIN, scale: float, bias: np.ndarray) -> Node:
+    """The host node that adds `bias` to the head's output, which comes at `scale`, and restores the window's scale."""
+    gain, shift = (values[:, None] for values in revin.affine())
+    restore = ops.Dequantise(np.tile(1 / (scale * gain), len(bias)), (bias - shift) / gain)
+    return Node("forecast", restore, ("head", "moments"))

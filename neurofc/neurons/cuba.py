@@ -5,24 +5,23 @@ from typing import Any
 import numpy as np
 import torch
 
-from neurofc.export.fixed import DECAY_ONE, STATE_SHIFT
+from neurofc.export.fixed import DECAY_ONE, SLAYER_SCALE, STATE_SHIFT
 from neurofc.export.ops import Cuba
 from neurofc.hardware_sim.kernels import kernel
 from neurofc.hardware_sim.kernels.integers import i32
-from neurofc.hardware_sim.kernels.stock import decayed
+from neurofc.hardware_sim.kernels.neurons import decayed
 from neurofc.neurons.surrogate import as_array, fusable, fused_slope, spike, straight_through
 
-SCALE = 64  # integer weights, inputs and thresholds to one real unit
-_STATE_SCALE = SCALE << STATE_SHIFT
+_STATE_SCALE = SLAYER_SCALE << STATE_SHIFT
 
 
 def on_input_grid(x: torch.Tensor) -> torch.Tensor:
-    return straight_through(torch.round(x * SCALE) / SCALE, x)
+    return straight_through(torch.round(x * SLAYER_SCALE) / SLAYER_SCALE, x)
 
 
 def on_weight_grid(weight: torch.Tensor) -> torch.Tensor:
     """SLAYER's 8-bit weights: even integers from -256 to 254."""
-    return straight_through(torch.round(weight * (SCALE / 2)).clamp(-128, 127) * (2 / SCALE), weight)
+    return straight_through(torch.round(weight * (SLAYER_SCALE / 2)).clamp(-128, 127) * (2 / SLAYER_SCALE), weight)
 
 
 def cuba(x: torch.Tensor, neuron: Cuba) -> torch.Tensor:

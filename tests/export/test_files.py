@@ -3,7 +3,7 @@ import json
 import h5py
 import numpy as np
 import pytest
-from helpers import every_op
+from helpers import every_layer, every_op
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,6 +41,16 @@ def test_a_graph_with_custom_nodes_stays_out_of_layer_and_stores_its_schedule(pa
     assert [qkv[key] for key in ("place", "period", "start", "steps")] == ["stock", 15, 10, 3]
 
 
+def test_a_chain_goes_under_layer_and_comes_back(tmp_path):
+    graph, x = every_layer()
+    netfile.write(tmp_path / "chain.net", graph, {})
+    with h5py.File(tmp_path / "chain.net") as file:
+        kinds = [file[f"layer/{index}/type"][0].decode() for index in range(len(file["layer"]))]
+    assert kinds == ["input", "conv", "flatten", "dense", "dense_rec", "dense"]
+    written, read = (Engine(g).batch(x).values["read"] for g in (graph, netfile.read(tmp_path / "chain.net")[0]))
+    np.testing.assert_array_equal(read, written)
+
+
 def test_a_newer_version_is_refused(path):
     with h5py.File(path, "r+") as file:
         file["neurofc"].attrs["format_version"] = netfile.FORMAT_VERSION + 1
@@ -67,6 +77,10 @@ def test_links_to_other_files_are_not_followed(path):
         file["neurofc"] = h5py.ExternalLink(path, "neurofc")
     with pytest.raises(InputError, match="not a net that neurofc wrote"):
         netfile.read(path.with_name("link.net"))
+    with h5py.File(path, "r+") as file:
+        file["neurofc/nodes/other"] = h5py.ExternalLink(path.with_name("link.net"), "neurofc")
+    with pytest.raises(InputError, match="holds a link"):
+        netfile.read(path)
 
 
 @given(share=st.floats(0, 0.999))

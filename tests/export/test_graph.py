@@ -47,23 +47,29 @@ def test_nodes_read_only_what_comes_before_them():
 
 
 @pytest.mark.parametrize(
-    ("weights", "found"),
-    [([-128, 127, 0], None), ([-256, 254, 2], None), ([129, 1, 1], "exceed 8 bits"), ([256, 2, 2], "exceed 8 bits"),
-     ([-8, -2, 0], "no positive weight"), ([0, 0, 0], "no positive weight")],
-)  # fmt: skip
-def test_design_rules_on_weights(weights, found):
+    ("weights", "rules_broken"),
+    [
+        ([-128, 127, 0], []),
+        ([-256, 254, 2], []),
+        ([129, 1, 1], ["exceed 8 bits"]),
+        ([600, 2, 4], ["exceed 8 bits", "netx would alter"]),
+        ([-8, -2, 0], ["netx would alter"]),
+        ([-256, -2, -4], ["netx would alter"]),
+        ([0, 0, 0], ["netx would alter"]),
+    ],
+)
+def test_design_rules_on_weights(weights, rules_broken):
     violations = rules.violations(single(ops.Dense(np.array(weights)[:, None], NEURON), GRADED), CHIPS["loihi2"])
-    assert [found in line and line.startswith("only: ") for line in violations] == [True] * bool(found)
+    assert all(rule in line and line.startswith("only: ") for rule, line in zip(rules_broken, violations, strict=True))
 
 
 def test_every_violation_is_reported():
     graph, _ = every_op()
-    lingering = ops.Neurons(ops.Cuba(100, 0, 1 << 17))
+    lingering = ops.Neurons(ops.Cuba(100, np.arange(12), 1))
     nodes = tuple(Node(n.name, lingering, n.inputs) if n.name == "tokens" else n for n in graph.nodes[:7])
-    violations = rules.violations(Graph(graph.input, nodes), CHIPS["loihi2"])
-    assert len(violations) == 2
-    assert "threshold" in violations[0]
-    assert "fire while it waits" in violations[1]
+    per_neuron, waiting = rules.violations(Graph(graph.input, nodes), CHIPS["loihi2"])
+    assert "its own voltage_decay" in per_neuron
+    assert "fire while it waits" in waiting
 
 
 @pytest.mark.parametrize(("inputs", "outputs", "cores"), [(200, 256, 3), (256, 200, 2), (784, 128, 3), (128, 64, 1)])

@@ -3,7 +3,7 @@
 import equations
 import numpy as np
 import pytest
-from helpers import every_op, single
+from helpers import every_layer, every_op, single
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +13,9 @@ from neurofc.export.signals import Kind, Signal
 from neurofc.hardware_sim import engine
 from neurofc.hardware_sim.batch import Tally
 from neurofc.hardware_sim.engine import Engine
+from neurofc.hardware_sim.events import totals
 from neurofc.hardware_sim.kernels import ssca
+from neurofc.hardware_sim.kernels.matmul import Matrix
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -54,9 +56,9 @@ def test_attention_at_every_word_size(head_width):
     op, qkv = ops.Attention(2, 300, 4), rng.integers(0, 2, (1, 11, 2, 6 * head_width), np.uint8)
     kept = rng.random((11, 11)) < 0.7
     kept[:4, 8:] = False
-    out, _, skipped = ssca.attention(op, qkv, np.packbits(kept, axis=1, bitorder="little")[None, :, None])
+    out, _, tiles = ssca.attention(op, qkv, np.packbits(kept, axis=1, bitorder="little")[None, :, None])
     np.testing.assert_array_equal(out[0], equations.attention(op, qkv[0], kept))
-    assert skipped == 2  # one tile, on two steps
+    assert tiles == (8, 1)
 
 
 def test_boundary_nodes_normalise_and_restore():
@@ -92,6 +94,33 @@ def test_results_do_not_depend_on_the_batch_size(monkeypatch):
     np.testing.assert_array_equal(np.concatenate([b.values["forecast"] for b in batches]), whole.values["forecast"])
     assert tally.gauges == whole.gauges
     assert all((tally.counts[name] == counts).all() for name, counts in whole.counts.items())
+
+
+@pytest.mark.parametrize("batch_values", [1, 1000, 4000])
+def test_a_long_sample_goes_in_parts_with_the_same_result(monkeypatch, batch_values):
+    graph, x = every_layer(steps=50)
+    whole = Engine(graph).batch(x)
+    monkeypatch.setattr(engine, "BATCH_VALUES", batch_values)
+    out, tally = np.zeros_like(whole.values["read"]), Tally()
+    for batch in Engine(graph).run(x):
+        assert batch.values["read"].shape[2] < 20
+        out[batch.windows, :, batch.steps] = batch.values["read"]
+        tally.add(batch)
+    np.testing.assert_array_equal(out, whole.values["read"])
+    assert (tally.windows, tally.gauges) == (3, whole.gauges)
+    assert all(totals(tally.counts[name]) == totals(counts) for name, counts in whole.counts.items())
+    with pytest.raises(InputError, match="whole numbers"):  # and a part that fails does not leave the next waiting
+        list(Engine(graph).run(x + (np.arange(50) == 20)[:, None] / 2))
+
+
+@given(seed=seeds, inputs=st.integers(1, 600), outputs=st.integers(1, 70), bits=st.sampled_from([1, 15, 31]))
+def test_products_are_exact_at_any_size(seed, inputs, outputs, bits):
+    rng = np.random.default_rng(seed)
+    weight = rng.integers(-256, 255, (inputs, outputs))
+    x = rng.integers(
+        1 - 2**bits if bits > 1 else 0, 2**bits, (5, inputs), {1: np.uint8, 15: np.int16, 31: np.int32}[bits]
+    )
+    np.testing.assert_array_equal(Matrix(weight).times(x), x.astype(np.int64) @ weight)
 
 
 @pytest.mark.parametrize("x", [np.full((1, 1, 2, 1), 0.5), np.full((1, 1, 2, 1), 40000), np.ones((1, 1, 3, 1))])

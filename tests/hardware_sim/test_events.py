@@ -1,7 +1,8 @@
 import equations
 import numpy as np
 import pytest
-from helpers import every_op, single
+import torch
+from helpers import every_layer, every_op, single
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,7 +23,6 @@ def test_a_layer_by_hand(kind, event):
     expected = np.zeros((len(Event), 3), int)
     expected[event] = 4, 1, 0
     expected[Event.NEURON_UPDATES] = 0, 3, 3
-    expected[Event.IDLE_UPDATES] = 3, 0, 0
     expected[Event.MESSAGES] = 0, 2, 1
     np.testing.assert_array_equal(counts, expected)
 
@@ -52,6 +52,20 @@ def test_counts_equal_a_count_of_every_product(seed, lanes, tile):
         scores = q @ k.swapaxes(-1, -2)
         expected += (scores * pairs).sum() + (((scores > 0) & kept) @ values).sum(), 3 * live, 3 * empty
     assert [counts["attention"][key] for key in ("accumulates", "tiles_computed", "tiles_skipped")] == expected.tolist()
+
+
+@given(seed=st.integers(0, 2**32 - 1))
+def test_convolutions_and_recurrence_against_torch_and_a_count_of_every_product(seed):
+    graph, x = every_layer(seed)
+    batch, conv, loop = Engine(graph).batch(x), graph["conv"].op, graph["loop"].op
+    counts = {name: totals(table) for name, table in batch.counts.items()}
+    spikes = torch.tensor(batch.values["retina"]).reshape(-1, *graph.signals["retina"].grid).permute(0, 3, 1, 2)
+    synapses = torch.tensor(conv.weight != 0).permute(3, 2, 0, 1)
+    met = torch.conv2d(spikes.double(), synapses.double(), None, conv.stride, conv.padding, conv.dilation, conv.groups)
+    assert counts["conv"]["accumulates"] == met.sum()
+    forward, back = batch.values["late"][..., None] * loop.weight, batch.values["loop"][..., None] * loop.recurrent
+    assert counts["loop"]["accumulates"] == np.count_nonzero(forward) + np.count_nonzero(back)
+    assert counts["loop"]["idle_updates"] == len(x) * 6  # one step a sample, in which the delays are emptied
 
 
 def test_the_pricing_gives_dlinears_published_energy():

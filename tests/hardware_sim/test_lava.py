@@ -4,12 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from helpers import ROOT, every_op, needs_lava, python
+from helpers import ROOT, every_layer, every_op, needs_lava, python
 
 from neurofc.export import ops
 from neurofc.export.fixed import NEVER_FIRES
 from neurofc.export.graph import INPUT, Graph, Node
 from neurofc.export.signals import Kind, Signal
+from neurofc.hardware_sim import events
 from neurofc.hardware_sim.engine import Engine
 from neurofc.hardware_sim.events import totals
 from neurofc.hardware_sim.lava_backend import run
@@ -30,6 +31,26 @@ def test_every_op_with_lanes_that_no_tile_divides():
     assert all(values.any() for values in batch.values.values())
     assert totals(batch.counts["attention"])["tiles_skipped"]
     assert disagreements(graph, x) == []
+
+
+def test_every_kind_of_stock_synapse_over_consecutive_samples():
+    graph, x = every_layer()
+    assert all(values.any() for values in Engine(graph).batch(x).values.values())
+    assert disagreements(graph, x) == []
+
+
+def test_messages_and_tiles_are_those_that_lava_counted(monkeypatch):
+    """A fault in the engine's counting, which leaves every value right, is found."""
+    count = events.Counter.__call__
+
+    def miscount(*arguments, **options):
+        counts = count(*arguments, **options)
+        counts["fsse"][events.Event.MESSAGES, 0] += 1
+        counts["attention"][events.Event.TILES_SKIPPED, 10] += 1
+        return counts
+
+    monkeypatch.setattr(events.Counter, "__call__", miscount)
+    assert disagreements(*every_op()) == ["fsse", "attention"]
 
 
 def test_stock_neurons_at_their_edges():

@@ -56,6 +56,7 @@ def traces(tmp_path, monkeypatch):
         ("init", "ZeroDivisionError: the cause"),
         ("build", "KeyError: 'no such layer'"),
         ("die", "one of its processes died"),
+        ("die at once", "one of its processes died"),
         ("kill the child", "ended with status -9"),
     ],
 )

@@ -5,9 +5,11 @@ import signal
 import sys
 
 import h5py
+import numpy as np
 import pytest
 import torch
 from helpers import needs_lava, python, waves
+from networks import Saved, at_rest, settled
 
 from neurofc.cli import main
 from neurofc.cli.commands import app
@@ -81,6 +83,37 @@ def test_verify_fails_and_names_the_node_when_one_side_is_wrong(cli, net, monkey
 
 
 @needs_lava
+def test_a_state_dict_goes_from_its_file_to_a_report(cli):
+    torch.manual_seed(0)
+    x = (torch.rand(4, 5, 20) < 0.4).float()
+    module = settled(Saved(), x)
+    torch.save(module.state_dict(), "weights.pt")
+    np.save("x.npy", x[:3])
+    exported = result(cli, "export weights.pt --model networks:Saved --example x.npy --target loihi2")
+    assert (exported["path"], exported["fits"], exported["cores"]) == ("weights.net", True, 4)
+    assert result(cli, "run weights.net x.npy -o y.npy")["windows"] == 3
+    assert at_rest(module, x[:3]).any()
+    np.testing.assert_array_equal(np.load("y.npy"), at_rest(module, x[:3]))
+    assert result(cli, "report weights.net x.npy -o chain.html")["energy_uj"]["events_45nm"] > 0
+    assert result(cli, "inspect weights.net")["stock_lava"] in cli("inspect weights.net")[1]
+    assert "agree on all" in cli("verify weights.net x.npy")[1]
+    for line, cause in {
+        "export weights.pt": "give --model and --example",
+        "export weights.pt --model networks:Saved": "needs an example",
+        "export weights.pt --model nowhere:Net --example x.npy": "cannot make nowhere:Net",
+        "export weights.pt --model networks:Blocks --example x.npy": "do not fit",
+        "export model.pt --model networks:Saved --example x.npy": "not a state dict",
+        "export weights.pt --model networks:Saved --example y.npy": "fails on the example",
+        "run weights.net waves.csv": "not a whole .npy file",
+        "run weights.net y.npy": "must be [samples, 5, steps]",
+        "run weights.net x.npy -o y.csv": "is a .npy file",
+    }.items():
+        status, _, errors = cli(line)
+        assert (status, len(errors.splitlines())) == (2, 1)
+        assert cause in errors
+
+
+@needs_lava
 def test_doctor_runs_a_neuron_on_both_back_ends(cli):
     status, out, _ = cli("doctor")
     assert status == 0
@@ -121,12 +154,17 @@ def bad_files(cli, tmp_path):
         ("export newer.pt -o model.net", "format version 2"),
         ("export model.net -o kept.csv", "not a checkpoint"),
         ("export model.pt -o model.pt", "is an input"),
+        ("export model.pt -o kept.csv", "holds data"),
+        ("run model.net waves.csv -o model.pt", "holds a checkpoint"),
+        ("export state.pt --model nowhere:Net --example x.npy", "no such file"),
+        ("run model.net waves.csv --aligned", "its own timing"),
+        ("run model.net waves.csv --steps 4", "--steps is for"),
         ("export model.pt --target loihi9", "unknown target"),
         ("run missing.net waves.csv", "no such file"),
         ("run cut.net waves.csv -o kept.csv", "truncated"),
         ("run empty.net waves.csv", "not a net"),
         ("run model.pt waves.csv", "neurofc export"),
-        ("report foreign.net waves.csv", "not a net that neurofc wrote"),
+        ("report foreign.net waves.csv", "not a net: it has no /layer"),
         ("verify newer.net waves.csv", "format version 2"),
         ("run model.net short.csv -o kept.csv", "too short"),
         ("verify model.net renamed.csv", "wrong columns: it lacks 'c1'"),

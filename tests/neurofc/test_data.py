@@ -71,13 +71,54 @@ def test_what_is_not_sure_is_refused_with_its_cause(tmp_path, content, cause):
 def test_a_numeric_clock_is_left_out_and_said_so(tmp_path):
     series = read(tmp_path, "day,a,b\n45322.0417,1.5,20\n45322.0833,2.5,30\n45322.125,0.5,10\n")
     assert series.values.tolist() == VALUES
-    assert "left out the first column, 'day'" in series.notes[0]
+    assert "left out the column 'day'" in series.notes[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "epoch,a,b\n1700007200,0.5,10\n1700003600,2.5,30\n1700000000,1.5,20\n",
+        "a,b,date\n1.5,20,20240105\n2.5,30,20240108\n0.5,10,20240109\n",
+        ",a,b\n3,1.5,20\n4,2.5,30\n9,0.5,10\n",
+        "Jan 01 2020 00:00,1.5,20\nJan 01 2020 01:00,2.5,30\nJan 01 2020 02:00,0.5,10\n",
+        "NA,null\n1.5,20\n2.5,30\n0.5,10\n",
+        "0,1\n1.5,20\n2.5,30\n0.5,10\n",
+    ],
+)
+def test_clocks_and_headers_never_pass_for_values(tmp_path, text):
+    assert read(tmp_path, text).values.tolist() == VALUES
+
+
+def test_a_first_row_of_whole_values_is_kept(tmp_path):
+    assert read(tmp_path, "2,25\n1.5,20.5\n2.5,30.5\n").values[0].tolist() == [2, 25]
+
+
+def test_day_first_months_are_months(tmp_path):
+    rows = [f"01/{month:02}/{year},{month * 1.5}" for year in (2023, 2024) for month in range(1, 13)]
+    series = read(tmp_path, "\n".join(["time,a", *rows]))
+    assert (series.describe()["end"], series.notes) == ("2024-12-01T00:00:00", ())
+
+
+def test_rows_that_the_model_has_seen_are_never_a_test():
+    task = Task.fit(neurofc.read(waves()), 24, 8)  # it has seen rows 0 to 479
+    assert task.rows(neurofc.read(waves()[100:520]), "test") == range(380, 420)
+    assert task.rows(neurofc.read(waves(seed=1)[:400]), "test") == range(320, 400)
+    with pytest.raises(neurofc.InputError, match="trained or selected on its rows up to 400"):
+        task.rows(neurofc.read(waves()[:400]), "test")
+
+
+def test_unnamed_columns_must_be_as_many():
+    task = Task.fit(neurofc.read(waves().to_numpy()), 24, 8)
+    with pytest.raises(neurofc.InputError, match="wrong columns"):
+        task.windows(neurofc.read(waves(channels=8).to_numpy()), "test")
 
 
 def test_a_frame_an_array_and_a_file_are_the_same_series(files):
     frame = waves()
     from_file, from_frame = neurofc.read(files / "waves.csv"), neurofc.read(frame)
-    assert from_file.fingerprint == from_frame.fingerprint == neurofc.read(frame[["c2", "c0", "c1"]]).fingerprint
+    task = Task.fit(from_file, 24, 8)
+    assert task.trained_on(from_frame)
+    assert task.trained_on(neurofc.read(frame[["c2", "c0", "c1"]].assign(extra=1.0)))
     np.testing.assert_array_equal(from_file.times, from_frame.times)
     np.testing.assert_array_equal(neurofc.read(frame.to_numpy()).values, from_frame.values)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import needs_lava, python, single
+from helpers import needs_lava, single
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +11,7 @@ from neurofc.export.ops import Cuba, Neurons
 from neurofc.export.signals import Kind, Signal
 from neurofc.hardware_sim.engine import Engine
 from neurofc.neurons import cuba, gated
+from neurofc.neurons.layers import FusedLayer, SlayerLayer
 
 seeds, decays = st.integers(0, 2**32 - 1), st.sampled_from([0, 1, 1229, 2048, 4095, 4096])
 
@@ -72,21 +73,11 @@ def test_the_cuba_neuron_fires_as_the_deployed_one(seed, current, voltage):
 
 
 @needs_lava
-def test_the_cuba_layer_fires_as_slayers():
-    program = """
-import torch
-from neurofc.export import lava_compat
-from neurofc.export.ops import Cuba
-from neurofc.neurons.cuba import cuba, on_weight_grid
-lava_compat.enable()
-from lava.lib.dl import slayer
-torch.manual_seed(0)
-for current, voltage in (4096, 2048), (1229, 77), (0, 4096):
-    neuron = {"threshold": 1.0, "current_decay": current / 4096, "voltage_decay": voltage / 4096}
-    block = slayer.block.cuba.Dense(neuron, 13, 29, weight_scale=9, delay_shift=False)
-    x = (torch.rand(5, 13, 16) < 0.3).float()
-    weight = on_weight_grid(block.synapse.weight.reshape(29, 13).T)
-    ours = cuba(x.permute(2, 0, 1) @ weight, Cuba(current, voltage, 64)).permute(1, 2, 0)
-    print(torch.equal(ours, block(x)) and 0.05 < ours.mean().item() < 0.95)
-"""
-    assert python(program).split() == ["True"] * 3
+@given(seed=seeds, current=decays, voltage=decays, has_synapses=st.booleans())
+def test_a_fused_layer_is_the_twin_of_slayers_block(seed, current, voltage, has_synapses):
+    torch.manual_seed(seed)
+    weight = torch.randn(13, 29) if has_synapses else None
+    x = (torch.rand(16, 2, 5, 13) < 0.3).float() if has_synapses else torch.randn(16, 2, 5, 13) * 3
+    ours, theirs = (build(Cuba(current, voltage, 64), weight)(x) for build in (FusedLayer, SlayerLayer))
+    assert torch.equal(ours, theirs)
+    assert 0.02 < ours.mean() < 0.98

@@ -24,6 +24,12 @@ def test_a_seed_fixes_the_result_and_leaves_torch_as_it_was(model):
     assert torch.get_num_threads() == threads
 
 
+def test_numpy_integers_and_torch_devices_are_taken(tmp_path):
+    options = {"horizon": np.int64(8), "lookback": np.int32(24), "seed": np.int64(0), "device": torch.device("cpu")}
+    neurofc.train(waves(), **SMALL | options).save(tmp_path / "model.pt")
+    assert neurofc.load(tmp_path / "model.pt").card.task.horizon == 8
+
+
 def test_test_rows_do_not_reach_the_model(model):
     changed = waves()
     changed.iloc[480:] *= -3

@@ -37,7 +37,7 @@ def single(op, signal):
 
 
 def every_op(lanes=5, seed=0, tile=2, steps=3):
-    """A random graph that holds every op, with uneven shapes and some zero weights, and three windows for it."""
+    """A random graph that holds every op but Conv, with uneven shapes and some zero weights, and three windows for it."""
     rng = np.random.default_rng(seed)
     lookback, branches, width, horizon = 9, 2, 12, 5
 
@@ -66,6 +66,34 @@ def every_op(lanes=5, seed=0, tile=2, steps=3):
     ]
     graph = Graph(Signal(Kind.REAL, lanes, lookback, 1), tuple(Node(name, op, tuple(src)) for name, op, *src in nodes))
     return graph, rng.normal(size=(3, lanes, lookback, 1)).astype(np.float32)
+
+
+def every_layer(seed=0, steps=9):
+    """A random chain that holds every kind of stock synapse, and three samples for it."""
+    rng = np.random.default_rng(seed)
+
+    def weights(*shape):
+        return 2 * rng.integers(-40, 50, shape) * (rng.random(shape) > 0.2)
+
+    neuron = ops.Cuba(3000, 500, 90)
+    layers = {
+        "retina": ops.Neurons(neuron),
+        "conv": ops.Conv(weights(3, 2, 2, 6), neuron, weights(6) // 4, True, (2, 1), (1, 2), (1, 2), groups=2),
+        "late": ops.Dense(weights(3 * 6 * 6, 7), neuron, None, False, rng.integers(0, 3, 108), rng.integers(0, 3, 7)),
+        "loop": ops.Dense(weights(7, 6), neuron, weights(6) // 8, recurrent=weights(6, 6)),
+        "read": ops.Dense(weights(6, 2), ops.Cuba(2000, 100, NEVER_FIRES), shifted=True),
+    }
+    nodes = tuple(
+        Node(name, op, (source,)) for (name, op), source in zip(layers.items(), [INPUT, *layers], strict=False)
+    )
+    return Graph(Signal(Kind.GRADED, 1, steps, 80, grid=(5, 4, 4)), nodes), rng.integers(-40, 80, (3, 1, steps, 80))
+
+
+def in_stock_lava(program, x, folder):
+    """Run a program that `inspect` prints, in a process that cannot import neurofc."""
+    np.save(folder / "input.npy", x)
+    python(f"import sys; sys.modules['neurofc'] = None\n{program}", cwd=folder)
+    return np.load(folder / "output.npy")
 
 
 def python(code, *arguments, **options):

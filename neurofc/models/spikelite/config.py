@@ -1,6 +1,8 @@
 """SpikeLite's settings. The defaults are those of the paper's Appendix A.4, where it states them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from neurofc.export.errors import require
 from neurofc.export.ops import Attention
@@ -11,6 +13,7 @@ from neurofc.settings import Settings, ranged
 class Config(Settings):
     fsse: bool = True
     ssca: bool = False  # a known data set turns it on where it pays on validation
+    blocks: str = "fused"  # or "slayer": what SSCA's spiking layers are built from
     branches: int = ranged(4, 1, 32)  # K
     width: int = ranged(128, 2, 2048)  # D
     heads: int = ranged(4, 1, 64)
@@ -20,8 +23,14 @@ class Config(Settings):
     eta: float = ranged(0.3, 0, 0.999)
     tile: int = ranged(8, 1, 1024)  # channels to a side of an attention tile
 
+    @classmethod
+    def implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Only SSCA has SLAYER blocks, so asking for them asks for it."""
+        return {"ssca": True} if settings.get("blocks") == "slayer" else {}
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(self.blocks in ("fused", "slayer"), f"blocks must be fused or slayer, not {self.blocks!r}")
         if self.ssca:
             require(self.width % self.heads == 0, f"heads ({self.heads}) must divide width ({self.width})")
             require(

@@ -26,14 +26,15 @@ def formula(config: Config, channels: int, lookback: int, horizon: int, rates: M
     return estimate | {name: {"accumulates": count} for name, count in spiking.items()}
 
 
-# Why each node's counted events differ from its term.
-DIFFERENCES = {
-    "fsse": "the formula prices a neuron step as three multiply-accumulates; counted, it is one and two accumulates",
-    "projection": "the formula takes every component as dense; deployed, only the input and the events that fire count",
-    "mask": "the formula assumes an FFT; the host multiplies by a fixed Fourier matrix",
-    "tokens": "the formula prices a neuron step as two multiply-accumulates",
-    "qkv": "the formula leaves out these neurons' updates",
-    "attention": "the formula takes every pair of channels; counted are coincident spikes, in tiles that are not empty",
-    "merge": "the formula leaves out the residual and these neurons' updates",
-    "head": "the paper leaves the head out; with it, the formula counts zero weights and payloads, and no neuron",
-}
+def difference(node: str) -> str:
+    """Why a node's counted events differ from its term."""
+    return {
+        "fsse": "the formula prices a neuron step as three multiply-accumulates; the count, as one and two accumulates",
+        "projection": "the count leaves out events that do not fire and zero weights, and adds the neurons' updates",
+        "mask": "the formula assumes an FFT; the host multiplies by a fixed Fourier matrix",
+        "tokens": "the formula prices a neuron step as two multiply-accumulates; the count, as one and two accumulates",
+        "qkv": "the count leaves out zero weights, and adds the neurons' updates",
+        "attention": "the count has only coincident spikes in live tiles, and adds the neurons' updates, which lead where channels are few",
+        "merge": "the count adds the residual and the neurons' updates",
+        "head": "the paper leaves it out; the count leaves out zero weights and payloads, and adds the neurons' updates",
+    }[node]

@@ -7,16 +7,16 @@ import numpy as np
 import torch
 
 from neurofc.export import ops, quantise
-from neurofc.export.fixed import DECAY_ONE, PAYLOAD_BITS, STATE_BITS, STATE_SHIFT, WEIGHT_BITS, largest
-from neurofc.export.graph import INPUT, Graph, Node
+from neurofc.export.fixed import DECAY_ONE, PAYLOAD_BITS, SLAYER_SCALE, STATE_BITS, STATE_SHIFT, WEIGHT_BITS, largest
+from neurofc.export.graph import Graph, Node
+from neurofc.export.netx import keeps_weights
 from neurofc.export.quantise import Range, integers, scale_for, shift_for, weight_scale
-from neurofc.export.rules import netx_keeps
 from neurofc.export.signals import Kind, Signal
 from neurofc.models import revin
 from neurofc.models.attention import SCORE_SCALE
 from neurofc.models.spikelite import ssca
 from neurofc.models.spikelite.model import SpikeLite
-from neurofc.neurons.cuba import SCALE, on_weight_grid
+from neurofc.neurons.cuba import on_weight_grid
 
 Ranges = Mapping[str, Range]
 
@@ -28,19 +28,17 @@ def lower(model: SpikeLite, ranges: Ranges, wide_head: bool) -> Graph:
     source = "merge" if model.ssca else "projection"
     head_weight, head_bias = map(_array, model.folded_head())
     head, head_input_scale = _head(head_weight, source, ranges, wide_head)
-    nodes = _encoder(model, ranges, SCALE if model.ssca else head_input_scale)
+    nodes = _encoder(model, ranges, SLAYER_SCALE if model.ssca else head_input_scale)
     if model.ssca:
         nodes += _attention(model.ssca, ranges, head_input_scale)
-    gain, shift = _array(model.revin.log_gain.exp()), _array(model.revin.shift)
-    restore = ops.Dequantise(np.tile(1 / (head.scale * gain), len(head_bias)), (head_bias - shift) / gain)
-    window = Signal(Kind.REAL, len(gain), len(model.fsse.last_weight), 1)
-    return Graph(window, (*nodes, head, Node("forecast", restore, ("head", "moments"))))
+    window = Signal(Kind.REAL, len(model.revin.shift), len(model.fsse.last_weight), 1)
+    return Graph(window, (*nodes, head, revin.lower_output(model.revin, head.scale, head_bias)))
 
 
 def _head(weight: np.ndarray, source: str, ranges: Ranges, wide: bool) -> tuple[Node, float]:
     """The head, and the scale that it needs of its input."""
     layer, input_scale, sum_scale = quantise.read_out(weight, ranges[source], ranges["head"])
-    if not wide and netx_keeps(layer.weight):
+    if not wide and keeps_weights(layer.weights):
         return Node("head", layer, (source,), sum_scale * (1 << STATE_SHIFT)), input_scale
     peak = ranges["head"].peak
     input_scale, scale = _input_scale(weight, ranges[source].peak, peak), scale_for(peak, PAYLOAD_BITS)
@@ -58,17 +56,14 @@ def _input_scale(weight: np.ndarray, input_peak: float, output_peak: float) -> f
 def _encoder(model: SpikeLite, ranges: Ranges, z_scale: float) -> list[Node]:
     fsse, z_peak = model.fsse, ranges["projection"].peak
     weight, event_weight = map(_array, fsse.folded())
-    gain, shift = _array(model.revin.log_gain.exp())[:, 0], _array(model.revin.shift)[:, 0]
+    gain, shift = model.revin.affine()
     decay, threshold = _array(fsse.decay).T, _array(fsse.threshold).T
     # No normalised window is longer, as a vector, than this; so no input and no membrane can pass these bounds.
     length = math.sqrt(len(weight)) * (gain + np.abs(shift)).max()
     membrane = length * math.sqrt((decay.max(initial=0) ** (2 * np.arange(len(weight)))).sum())
     peak = max(length, membrane / 4, ranges["fsse"].peak, threshold.max()) if fsse.branches else length
     scale = _input_scale(weight, peak, z_peak)  # 24 bits of state hold four times what 16 bits of payload do
-    nodes = [
-        Node("moments", ops.Moments(revin.EPSILON), (INPUT,)),
-        Node("normalise", ops.Quantise(gain * scale, shift * scale), (INPUT, "moments"), scale),
-    ]
+    nodes = [*revin.lower_input(model.revin, scale)]
     inputs = {"normalise": weight[:, None]}
     if fsse.branches:
         neurons = ops.GatedLif(integers(decay * DECAY_ONE), integers(threshold * scale).clip(min=1))
@@ -80,16 +75,23 @@ def _encoder(model: SpikeLite, ranges: Ranges, z_scale: float) -> list[Node]:
 
 def _attention(block: ssca.SSCA, ranges: Ranges, out_scale: float) -> list[Node]:
     config = block.config
-    qkv = ops.Dense(integers(_array(on_weight_grid(block.qkv_weight)) * SCALE), ssca.UNIT_THRESHOLD)
+    qkv = ops.Dense(integers(_array(on_weight_grid(block.qkv.weight)) * SLAYER_SCALE), ssca.UNIT_THRESHOLD)
     residual, mean_over_steps = np.eye(config.width)[None], _array(block.out_weight)[None] / config.steps
     no_bias = np.zeros(config.width)
-    merge = quantise.projection([residual, mean_over_steps], [SCALE, 1], no_bias, ranges["merge"].peak, out_scale)
+    merge = quantise.projection(
+        [residual, mean_over_steps], [SLAYER_SCALE, 1], no_bias, ranges["merge"].peak, out_scale
+    )
     return [
         Node("mask", _mask(block, ranges), ("projection",)),
-        Node("repeat", ops.Repeat(config.steps), ("projection",), SCALE),
+        Node("repeat", ops.Repeat(config.steps), ("projection",), SLAYER_SCALE),
         Node("tokens", ops.Neurons(ssca.HALF_THRESHOLD), ("repeat",)),
         Node("qkv", qkv, ("tokens",)),
-        Node("attention", ops.Attention(config.heads, round(SCORE_SCALE * SCALE), config.tile), ("qkv", "mask"), SCALE),
+        Node(
+            "attention",
+            ops.Attention(config.heads, round(SCORE_SCALE * SLAYER_SCALE), config.tile),
+            ("qkv", "mask"),
+            SLAYER_SCALE,
+        ),
         Node("attended", ops.Neurons(ssca.HALF_THRESHOLD), ("attention",)),
         Node("merge", merge, ("projection", "attended"), out_scale),
     ]
@@ -99,8 +101,8 @@ def _mask(block: ssca.SSCA, ranges: Ranges) -> ops.ChannelMask:
     config, weight = block.config, _array(block.relation.weight).T
     spectra = np.fft.rfft(np.eye(config.width))
     fourier = integers(np.hstack([spectra.real, spectra.imag]) * largest(WEIGHT_BITS))
-    fourier_shift = shift_for(SCALE * largest(WEIGHT_BITS), scale_for(ranges["spectrum"].peak, PAYLOAD_BITS))
-    sum_scale = SCALE * largest(WEIGHT_BITS) / 2**fourier_shift * float(weight_scale(weight))
+    fourier_shift = shift_for(SLAYER_SCALE * largest(WEIGHT_BITS), scale_for(ranges["spectrum"].peak, PAYLOAD_BITS))
+    sum_scale = SLAYER_SCALE * largest(WEIGHT_BITS) / 2**fourier_shift * float(weight_scale(weight))
     shift = shift_for(sum_scale, scale_for(ranges["relation"].peak, PAYLOAD_BITS))
     return ops.ChannelMask(
         fourier,

@@ -1,20 +1,23 @@
 """Sparse spiking channel attention (Eq. 10-16)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from neurofc.export.fixed import DECAY_ONE
+from neurofc.export.fixed import DECAY_ONE, SLAYER_SCALE
 from neurofc.export.ops import Cuba
 from neurofc.models.attention import attend
 from neurofc.models.spikelite.config import Config
-from neurofc.neurons.cuba import SCALE, cuba, on_input_grid, on_weight_grid
+from neurofc.neurons.cuba import on_input_grid
+from neurofc.neurons.layers import BUILDS
 from neurofc.neurons.surrogate import straight_through
 
 EPSILON = 1e-6
 
 # No current outlasts its step, so a neuron is silent while it waits for the next window.
-HALF_THRESHOLD = Cuba(current_decay=DECAY_ONE, voltage_decay=DECAY_ONE // 2, threshold=SCALE // 2)
-UNIT_THRESHOLD = Cuba(current_decay=DECAY_ONE, voltage_decay=DECAY_ONE // 2, threshold=SCALE)
+HALF_THRESHOLD = Cuba(current_decay=DECAY_ONE, voltage_decay=DECAY_ONE // 2, threshold=SLAYER_SCALE // 2)
+UNIT_THRESHOLD = Cuba(current_decay=DECAY_ONE, voltage_decay=DECAY_ONE // 2, threshold=SLAYER_SCALE)
 
 
 class SSCA(nn.Module):
@@ -25,7 +28,9 @@ class SSCA(nn.Module):
         self.config = config
         width = config.width
         self.relation = nn.Linear(width // 2 + 1, config.rank, bias=False)
-        self.qkv_weight = nn.Parameter(torch.randn(width, 3 * width) * 2.5 * width**-0.5)
+        layer: Any = BUILDS[config.blocks]
+        self.tokens, self.attended = layer(HALF_THRESHOLD), layer(HALF_THRESHOLD)
+        self.qkv = layer(UNIT_THRESHOLD, torch.randn(width, 3 * width) * 2.5 * width**-0.5)
         self.out_unscaled = nn.Parameter(torch.randn(width, width) * 0.01 * width**-0.5)
 
     @property
@@ -46,10 +51,10 @@ class SSCA(nn.Module):
         relation = self.relation(spectrum)
         mask = self.mask(relation)
         repeat = on_input_grid(z).expand(self.config.steps, *z.shape)
-        tokens = cuba(repeat, HALF_THRESHOLD)
-        qkv = cuba(tokens @ on_weight_grid(self.qkv_weight), UNIT_THRESHOLD)
+        tokens = self.tokens(repeat)
+        qkv = self.qkv(tokens)
         attention = attend(qkv, self.config.heads, mask)
-        attended = cuba(attention, HALF_THRESHOLD)
+        attended = self.attended(attention)
         by_step = {"repeat": repeat, "tokens": tokens, "qkv": qkv, "attention": attention, "attended": attended}
         return {name: values.permute(1, 2, 0, 3) for name, values in by_step.items()} | {
             "spectrum": spectrum,

@@ -20,8 +20,7 @@ class LinkModel(PyLoihiProcessModel):
 
     def __init__(self, proc_params):
         super().__init__(proc_params)
-        if proc_params["how"] == "init":
-            act("raise")
+        act({"init": "raise", "die at once": "die"}.get(proc_params["how"]))
 
     def run_spk(self):
         if self.time_step == 3:

@@ -1,0 +1,62 @@
+"""The host's work on real numbers, either side of the integer graph."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurofc.export.errors import require
+from neurofc.export.ops.base import Op, Place, expect, expect_reals
+from neurofc.export.signals import Kind, Signal
+
+
+class Boundary(Op):
+    """Host work on real numbers, before the first integer or after the last. Float64, in a fixed order."""
+
+    place = Place.HOST
+
+
+@dataclass(frozen=True, eq=False)
+class Moments(Boundary):
+    """The mean of a window of one value a step, and its deviation sqrt(variance + epsilon)."""
+
+    epsilon: float
+
+    def output(self, *inputs: Signal) -> Signal:
+        (window,) = expect(inputs, [Kind.REAL])
+        require(window.width == 1 and self.epsilon > 0, "needs one value a step and a positive epsilon")
+        return replace(window, steps=1, width=2)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantise(Boundary):
+    """out = sat(round((x - mean) * (gain / deviation) + offset), 16), from a window and its moments.
+
+    It sends an observation a step or, with `frame_steps`, the whole window on the first of that many steps.
+    """
+
+    gain: np.ndarray  # [lanes]
+    offset: np.ndarray  # [lanes]
+    frame_steps: int = 0
+
+    def output(self, *inputs: Signal) -> Signal:
+        window, moments = expect(inputs, [Kind.REAL], [Kind.REAL])
+        require(moments.shape[1:] == (1, 2), "needs the window's moments")
+        expect_reals((window.lanes,), gain=self.gain, offset=self.offset)
+        require(self.frame_steps >= 0, "frame_steps must not be negative")
+        if self.frame_steps:
+            return Signal(Kind.GRADED, window.lanes, self.frame_steps, window.steps * window.width)
+        return replace(window, kind=Kind.GRADED)
+
+
+@dataclass(frozen=True, eq=False)
+class Dequantise(Boundary):
+    """out = (x * gain + offset) * deviation + mean, from the last step of x and the window's moments."""
+
+    gain: np.ndarray  # [lanes, width]
+    offset: np.ndarray  # [lanes, width]
+
+    def output(self, *inputs: Signal) -> Signal:
+        x, moments = expect(inputs, [Kind.GRADED, Kind.WIDE, Kind.STATE], [Kind.REAL])
+        require(moments.shape[1:] == (1, 2), "needs the window's moments")
+        expect_reals((x.lanes, x.width), gain=self.gain, offset=self.offset)
+        return replace(x, kind=Kind.REAL, steps=1, start=x.end - 1)
