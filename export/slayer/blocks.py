@@ -63,8 +63,6 @@ def lower(blocks: Sequence[tuple[str, Any]], source: str, x: Signal) -> tuple[di
         try:
             _insist(role(block), f"netx has no such layer; use {SUPPORTED} blocks")
             if not has_neurons(block):
-                _insist(not (pending.shifted and shifts(block)), "two shifts in a row; pass delay_shift=False")
-                pending.shifted |= shifts(block)
                 continue
             _insist(not (before and role(block) == "Input"), "netx takes an Input block only first; use a Dense block")
             _insist(not before or role(before) not in ("Affine", "Output"), "it follows a read-out; put that last")
@@ -89,6 +87,12 @@ _NEEDS_DENSE = (
 )
 
 
+def check_runnable(name: str, block: Any) -> None:
+    """What has to be refused before the block runs, since SLAYER itself fails on it."""
+    if any(getattr(part, "cum_error", False) for part in block.modules()):
+        raise ExportError(f"{describe(name, block)}: netx ignores cum_error; train without it")
+
+
 def shifts(block: Any) -> bool:
     ignores_it = role(block) == "Input" and isinstance(block, lava_compat.slayer().block.sigma_delta.Input)
     return getattr(block, "delay_shift", False) is True and not ignores_it
@@ -107,7 +111,6 @@ def _layer(block: Any, x: Signal, pending: Pending) -> tuple[ops.Layer, Pending]
     _insist(pending.delay is None or kind in ("Dense", "Affine", "Output"), _NEEDS_DENSE)
     if kind == "Input":
         _insist(bias is None, "netx gives an input layer no bias; remove its norm")
-        _insist(not pending.shifted, "the block before it shifts its input; pass delay_shift=False there")
         halves = 2 * input_block(block)[0] / block.neuron.w_scale
         _insist(
             halves.is_integer(),
@@ -129,7 +132,9 @@ def _layer(block: Any, x: Signal, pending: Pending) -> tuple[ops.Layer, Pending]
         _insist(
             not synapse.weight_norm_enabled, "SLAYER never updates a recurrent weight under weight norm; turn that off"
         )
-        _insist(block.bias is None, "netx has no bias on a recurrent block's current; use MeanOnlyBatchNorm")
+        remembers = bias is not None and bias.any() and block.neuron.cx_current_decay != DECAY_ONE
+        _insist(not remembers, "SLAYER carries its norm's mean on in the current; remove the norm, or use current_decay=1")
+        _insist(block.bias is None, "netx has no bias on a recurrent block's current; remove it")
         return replace(layer, recurrent=_weights(block.recurrent_synapse, block.neuron.w_scale)[:, :, 0, 0, 0].T), after
     if bias is None:  # a neuron at rest does the same whenever its input comes, so the delay can go before it
         return replace(layer, output_delay=after.delay), Pending(after.shifted)
@@ -167,7 +172,6 @@ def _sigma_delta(block: Any) -> tuple[ops.Neuron, np.ndarray | None]:
     )
     if role(block) == "Output":
         return ops.Sigma(), None
-    _insist(not neuron.delta.cum_error, "netx ignores cum_error; train without it")
     threshold = neuron.delta.threshold.detach() * SLAYER_SCALE
     _insist(
         threshold.unique().numel() == 1,

@@ -9,7 +9,7 @@ from torch import nn
 
 from neurofc.export import lava_compat
 from neurofc.export.errors import ExportError, InputError
-from neurofc.export.slayer.blocks import SUPPORTED, describe
+from neurofc.export.slayer.blocks import SUPPORTED, check_runnable, describe
 
 # What SLAYER carries from one call to the next when `persistent_state` is on, as it is in every Recurrent block.
 _CARRIED = "current_state", "voltage_state", "pre_state", "residual_state", "error_state", "spike_state"
@@ -56,6 +56,8 @@ def trace(module: nn.Module, example: torch.Tensor) -> list[Call]:
     calls, handed = list[Call](), _Handed(example, "the input")
 
     def watch(name: str, block: nn.Module) -> None:
+        check_runnable(name, block)
+
         def leaving(_: Any, __: Any, result: Any) -> None:
             nonlocal handed
             output = _first(result)

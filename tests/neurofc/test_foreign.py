@@ -40,14 +40,15 @@ def test_pilotnet_lif(wheel):
 
     folder = wheel / "gts/pilotnet_lif"
     net = neurofc.load(folder / "network.net", aligned=True)
-    graph, image = Graph(replace(net.graph.input, steps=15), net.graph.nodes), np.load(folder / "image.npy")
-    states = {node.name: Future() for node in graph.nodes}
-    Engine(graph).compute(graph.nodes, {INPUT: np.tile(image.ravel().astype(np.int32), (1, 1, 15, 1))}, after=states)
-    stored = [*(f"conv-{i}" for i in range(5)), *(f"fc-{i}" for i in range(3))]
-    for node, name in zip(graph.nodes[1:], stored, strict=False):
+    image = np.load(folder / "image.npy").ravel().astype(np.int32)
+    for depth, name in enumerate([*(f"conv-{i}" for i in range(5)), *(f"fc-{i}" for i in range(3))], 1):
+        steps = 15 - depth  # Lava's step 14 is this far into the layer's own
+        graph = Graph(replace(net.graph.input, steps=steps), net.graph.nodes[: depth + 1])
+        states = {node.name: Future() for node in graph.nodes}
+        Engine(graph).compute(graph.nodes, {INPUT: np.tile(image, (1, 1, steps, 1))}, after=states)
         expected = np.load(folder / f"{name}-u.npy")[..., 14].ravel()
         assert expected.any()
-        np.testing.assert_array_equal(states[node.name].result()["current"].ravel(), expected, name)
+        np.testing.assert_array_equal(states[graph.output].result()["current"].ravel(), expected, name)
 
 
 def test_ntidigits(wheel):
@@ -120,7 +121,7 @@ def test_a_file_from_slayer_with_narrow_types_and_an_image_wider_than_127(export
     assert module(x).any()
     assert torch.equal(net.simulate(x), module(x))
     assert torch.equal(net.simulate(x, backend="lava"), module(x))
-    assert "its own voltage_decay" in net.describe()["violations"][0]
+    assert "each neuron has its own" in net.describe()["violations"][0]
 
 
 @pytest.mark.parametrize(

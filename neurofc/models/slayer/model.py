@@ -19,8 +19,8 @@ class Model(nn.Module):
         self.config, self.lookback, self.revin = config, lookback, RevIN(channels)
         sizes = [lookback, *[config.width] * config.layers, horizon]
         if isinstance(config, CubaConfig):
-            # CUBA blocks are exact on whole inputs only, so a deviation is 8 of them.
-            self.blocks, self.input_gain, self.input_grid, self.output_gain = _cuba(sizes), 8.0, 1, 0.25 / config.steps
+            # CUBA blocks are exact on whole inputs only, so a deviation is 4 of them.
+            self.blocks, self.input_gain, self.input_grid, self.output_gain = _cuba(sizes), 4.0, 1, 0.25 / config.steps
         else:
             # Small values keep sigma-delta payloads, in 4096ths, well within 16 bits.
             self.blocks, self.input_gain, self.input_grid, self.output_gain = _sigma_delta(sizes), 1 / 16, 4096, 2.0
@@ -46,10 +46,13 @@ class Model(nn.Module):
 
 
 def _cuba(sizes: list[int]) -> nn.ModuleList:
-    """The first layer's current never decays, so it holds the frame. The head adds up its input over the steps."""
+    """The first layer's current never decays, so it holds the frame; a leak keeps its voltage within 24 bits.
+
+    The head adds up its input over the steps.
+    """
     cuba = lava_compat.slayer().block.cuba
     neuron = {"threshold": 2, "current_decay": 1, "voltage_decay": 0, "tau_grad": 0.01, "scale_grad": 40}
-    holding = neuron | {"threshold": 16, "current_decay": 0, "scale_grad": 20}
+    holding = neuron | {"threshold": 7, "current_decay": 0, "voltage_decay": 0.125, "scale_grad": 20}
     *hidden, head = pairwise(sizes)
     dense = [
         cuba.Dense(neuron if i else holding, *sides, weight_scale=6, delay_shift=False)
