@@ -9,8 +9,9 @@ round; torch also keeps its best batch size. Lava's figure leaves out its start-
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
 from functools import partial
+
+from timing import best_seconds
 
 import neurofc
 from neurofc.data.task import Windows
@@ -22,12 +23,6 @@ from neurofc.hardware_sim.lava_backend.run import Lava
 
 ROUNDS = 7
 TORCH_ROWS = 256, 1024, 4096  # windows times channels in a batch
-
-
-def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def lava_rate(graph: Graph, test: Windows) -> float:
@@ -53,8 +48,8 @@ def measure(data: str, ssca: bool) -> str:
             forecast(batch.past)
 
     work = [lambda: deque(engine.run(test.past[..., None]), 0), *(partial(in_torch, rows) for rows in TORCH_ROWS)]
-    rounds = [[seconds(one) for one in work] for _ in range(ROUNDS)]
-    ours, theirs = len(test) / min(times[0] for times in rounds), len(test) / min(min(times[1:]) for times in rounds)
+    engine_seconds, *torch_seconds = best_seconds(work, ROUNDS)
+    ours, theirs = len(test) / engine_seconds, len(test) / min(torch_seconds)
     lava = lava_rate(graph, test) if lava_compat.available() else float("nan")
     figures = f"{ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f}x | {lava:.3g} | {ours / lava:,.0f}x"
     return f"| {channels} | {'on' if ssca else 'off'} | {figures} |"

@@ -29,7 +29,9 @@ def keeps_weights(weights: Sequence[np.ndarray]) -> bool:
     # netx doubles all of them while they fit; Lava then clips a matrix with no positive entry at -255.
     doublings = max(k for k in range(9) if low << k >= -256 and high << k <= (254 if low < 0 else 255))
     if low < 0 <= high and not doublings and any((weight % 2).any() for weight in weights):
-        return all(weight.min() < 0 < weight.max() for weight in weights if weight.any())  # only mixed signs have a ninth bit
+        return all(
+            weight.min() < 0 < weight.max() for weight in weights if weight.any()
+        )  # only mixed signs have a ninth bit
     return not any(weight.max() <= 0 and int(weight.min()) << doublings == -256 for weight in weights)
 
 

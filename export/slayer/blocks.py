@@ -133,7 +133,9 @@ def _layer(block: Any, x: Signal, pending: Pending) -> tuple[ops.Layer, Pending]
             not synapse.weight_norm_enabled, "SLAYER never updates a recurrent weight under weight norm; turn that off"
         )
         remembers = bias is not None and bias.any() and block.neuron.cx_current_decay != DECAY_ONE
-        _insist(not remembers, "SLAYER carries its norm's mean on in the current; remove the norm, or use current_decay=1")
+        _insist(
+            not remembers, "SLAYER carries its norm's mean on in the current; remove the norm, or use current_decay=1"
+        )
         _insist(block.bias is None, "netx has no bias on a recurrent block's current; remove it")
         return replace(layer, recurrent=_weights(block.recurrent_synapse, block.neuron.w_scale)[:, :, 0, 0, 0].T), after
     if bias is None:  # a neuron at rest does the same whenever its input comes, so the delay can go before it

@@ -77,7 +77,9 @@ def random_network(family, seed):
     blocks.append(kit.Dense(neuron(), width, 13, **options(delay=pick(False, True), weight_norm=pick(False, True))))
     blocks.append(kit.Dense(neuron(False), 13, 8, **options(delay=pick(False, True))))
     if cuba and pick(False, True):
-        blocks.append(kit.Recurrent(neuron() | {"current_decay": 1} if pick(False, True) else neuron(False), 8, 8, **options()))
+        blocks.append(
+            kit.Recurrent(neuron() | {"current_decay": 1} if pick(False, True) else neuron(False), 8, 8, **options())
+        )
     read_out = kit.Affine(neuron(), 8, 3, dynamics=pick(False, True)) if cuba else kit.Output(neuron(False), 8, 3)
     blocks.append(pick(read_out, read_out, kit.Dense(neuron(), 8, 3, **options())))
     x = torch.randn(3, *shape, steps)
