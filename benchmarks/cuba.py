@@ -25,9 +25,7 @@ def training_pass(module: torch.nn.Module, x: torch.Tensor) -> Callable[[], obje
 
 
 if __name__ == "__main__":
-    print(
-        "| Steps, batch, neurons | Neuron | SLAYER's | Ratio | Layer | SLAYER's | Ratio |\n|---|---|---|---|---|---|---|"
-    )
+    print("| Steps, batch, neurons | Neuron | SLAYER's | Ratio | Layer | SLAYER's | Ratio |\n" + "|---" * 7 + "|")
     for shape in SHAPES:
         x, width = torch.randn(shape), shape[2]
         work = [

@@ -1,4 +1,4 @@
-"""Peak memory of `neurofc run` on inputs of growing length, from a .npy file to another. Linux only.
+"""Peak memory of `neurofc run` on inputs of growing length, from a .npy file to another. Needs Linux and 8 GB of disk.
 
 python benchmarks/memory.py
 """
@@ -17,7 +17,7 @@ if __name__ == "__main__":
     speech = np.load(folder / "input.npy").astype(np.uint8)
     print("| Input | Output, MB | Peak, MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for samples, repeats in ((1, 10), (1, 100), (1, 400), (400, 1)):
+        for samples, repeats in ((400, 1), (1, 10), (1, 1200), (1, 2400)):
             np.save(f"{scratch}/x.npy", np.tile(speech, (samples, 1, repeats)))
             command = [sys.executable, "-m", "neurofc", "run", folder / "ntidigits.net", "x.npy", "--layers", "5"]
             with subprocess.Popen([*command, "-o", "y.npy"], cwd=scratch, stdout=subprocess.DEVNULL) as run:

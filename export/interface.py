@@ -23,10 +23,11 @@ class Interface:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Interface":
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})
+        tuples: dict[str, Any] = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+        return cls(**fields | tuples)
 
     def encode(self, x: np.ndarray) -> np.ndarray:
-        """Values in any layout, in the chain's units. Only an Input block rounds; other fractions stay, to be refused."""
+        """In the chain's units. Only an Input block rounds; any other fraction stays, to be refused."""
         if self.input_block is None:
             return x if self.input_scale == 1 else x * np.float64(self.input_scale)
         require(np.isfinite(x).all(), "the input must be finite")

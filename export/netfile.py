@@ -36,7 +36,7 @@ def _from_group(kind: type[ops.Op], group: Mapping[str, np.ndarray], *inputs: Si
 
 
 def _groups(graph: Graph) -> tuple[dict[str, str], dict[str, netx.Group]]:
-    """Each node's path, and every group by path. Only a chain goes under /layer: netx would skip what it does not know."""
+    """Each node's path, and every group by path. Only a chain goes under /layer: netx skips unknown layers."""
     paths, chain = {node.name: f"{ROOT}/nodes/{node.name}" for node in graph.nodes}, list[netx.Group]()
     for node in graph.layers if graph.is_chain else []:
         (x,) = graph.inputs_of(node)

@@ -85,11 +85,9 @@ def from_group(group: Group, x: Signal) -> ops.Layer:
     bias = _whole(group, "bias").ravel() if "bias" in group else None
     if kind == "conv":
         require("delay" not in group, "Lava ignores the delays of a convolution")
-        geometry: Any = (
-            [*np.broadcast_to(_whole(group, key), 2).tolist()][::-1] for key in ("stride", "padding", "dilation")
-        )
+        stride, padding, dilation = (_pair(_whole(group, key)) for key in ("stride", "padding", "dilation"))
         kernel = weight.reshape(weight.shape[:4]).T
-        return ops.Conv(kernel, neuron, bias, shifted, *map(tuple, geometry), _whole(group, "groups").item())
+        return ops.Conv(kernel, neuron, bias, shifted, stride, padding, dilation, _whole(group, "groups").item())
     width, rows = math.prod(group["shape"].tolist()), flattened_order(x)
     require(weight.size == width * x.width, f"its weights do not join {x.width} inputs to {width} neurons")
     delays = _delays(_whole(group, "delay"), width, rows) if "delay" in group else (None, None)
@@ -97,6 +95,11 @@ def from_group(group: Group, x: Signal) -> ops.Layer:
     layer = ops.Dense(weight.reshape(width, -1).T[rows], neuron, bias, shifted, *delays, recurrent)
     require(keeps_weights(layer.weights), "netx would alter or reject its weights")
     return layer
+
+
+def _pair(value: np.ndarray) -> tuple[int, int]:
+    down, across = np.broadcast_to(value, 2).tolist()
+    return across, down
 
 
 def _neuron(group: Group, layer_kind: str) -> ops.Neuron:

@@ -46,7 +46,7 @@ def stock_program(
 
     The lines `before` turn x into integers [samples, *port shape, steps], and those `after` take y from the same form.
     """
-    chain = [(node.op, *graph.inputs_of(node), graph.signals[node.name]) for node in graph.layers]
+    chain = [(node.op, graph.inputs_of(node)[0], graph.signals[node.name]) for node in graph.layers]
     (first, _, opening), out = chain[0], chain[-1][2]
     options = {**netx_options(graph), **({"num_layers": layers} if layers else {})}
     arguments = ", ".join(

@@ -60,7 +60,7 @@ Encode = Callable[[np.ndarray], np.ndarray]
 
 
 def as_input(x: np.ndarray, signal: Signal, windows: slice, steps: slice, encode: Encode | None) -> np.ndarray:
-    """A part of x [windows, lanes, steps, ...] as the kernels need it, or a refusal where that would change its values."""
+    """A part of x [windows, lanes, steps, ...] as the kernels need it, or a refusal if that would change it."""
     fits = x.shape[1:3] == signal.shape[:2] and math.prod(x.shape[3:]) == signal.width
     require(fits, f"the input must be [windows, *{signal.shape}], not {x.shape}")
     part = encode(x[windows, :, steps]) if encode else x[windows, :, steps]
@@ -78,5 +78,5 @@ def as_input(x: np.ndarray, signal: Signal, windows: slice, steps: slice, encode
 _INPUT_RULES = (
     "the input must be whole numbers up to {} in size, in the first layer's units: Lava would truncate the rest. "
     "Round it, or train with an Input block first",
-    "the input must be 0 or 1, as the example was: Lava would take any other value as a 1. Export with a graded example",
+    "the input must be 0 or 1, as the example was: Lava would take the rest as 1. Export with a graded example",
 )

@@ -99,7 +99,7 @@ Work = Callable[..., None]
 
 @singledispatch
 def counter(op: ops.Op, *inputs: Signal) -> Work:
-    """A function of (table, output, *inputs) that adds the op's own arithmetic, at the steps of the values behind it."""
+    """A function of (table, output, *inputs) that adds the op's own arithmetic, at its inputs' steps."""
     raise NotImplementedError(f"no event count for {type(op).__name__}")
 
 

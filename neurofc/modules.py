@@ -94,7 +94,7 @@ def _compare(samples: Samples, traced: dict[str, tracing.Call]) -> dict[str, Any
 
 
 def _undelayed(call: tracing.Call, node: Node, signal: Signal) -> np.ndarray:
-    """A block's output in its node's units, less the delays that the next node applies. Steps cut off by them are NaN."""
+    """A block's output in its node's units, less delays that the next node applies. Steps that they cut off are NaN."""
     output = call.output.double().numpy().reshape(len(call.output), *shape_of(signal), -1) * node.scale
     steps, lag = output.shape[-1], np.full(output.shape[1], blocks.shifts(call.block), int)
     if (delay := blocks.delay_of(call.block)) is not None and getattr(node.op, "output_delay", None) is None:
@@ -108,7 +108,7 @@ def _undelayed(call: tracing.Call, node: Node, signal: Signal) -> np.ndarray:
 
 
 def load_module(weights: PathLike, model: str, example: Array) -> nn.Module:
-    """Make `package.module:Class` with no arguments, looking in the working folder too, and load a state dict into it."""
+    """Make `package.module:Class` with no arguments, from the working folder too, and load a state dict into it."""
     module_name, _, class_name = model.partition(":")
     require(module_name and class_name, f"--model takes package.module:Class, not {model!r}")
     path, x = existing(weights), _example(example)

@@ -49,7 +49,7 @@ class Net:
         about = self.card.describe() | describe_graph(self.graph, find_chip(self.target))
         return about | {
             "calibration": self.calibration,
-            "stock_lava": (self.graph.is_chain and self.stock_program(path)) or None,
+            "stock_lava": self.stock_program(path) if self.graph.is_chain else None,
         }
 
     def stock_program(self, path: PathLike) -> str:
@@ -58,13 +58,14 @@ class Net:
         task, steps = self.card.task, self.graph.signals["normalise"].steps
         before = [
             "import h5py, json",
-            f'x = np.load("input.npy")  # [windows, {len(task.columns)} channels, {task.lookback} steps], in the data\'s units',
+            f'x = np.load("input.npy")  # [windows, {len(task.columns)}, {task.lookback}], unscaled',
             f"file = h5py.File({str(path)!r})",
             'host, task = file["neurofc/nodes"], json.loads(file["neurofc/info"][()])["card"]["task"]',
             'level, size = (np.array(task[key])[:, None] for key in ("mean", "deviation"))',
             "x = ((x - level) / size).astype(np.float32).astype(float)",
             'mean, deviation = x.mean(-1)[..., None], np.sqrt(x.var(-1)[..., None] + host["moments/epsilon"][()])',
-            'x = np.rint((x - mean) * (host["normalise/gain"][:][:, None] / deviation) + host["normalise/offset"][:][:, None])',
+            'gain, offset = (host[f"normalise/{key}"][:][:, None] for key in ("gain", "offset"))',
+            "x = np.rint((x - mean) * (gain / deviation) + offset)",
             f"x = np.pad(x.reshape(-1, {task.lookback}, 1), [(0, 0), (0, 0), (0, {steps - 1})])  # channels go in turn",
         ]
         after = [

@@ -12,7 +12,7 @@ from rich.text import Text
 Json = dict[str, Any]
 View = Group
 
-PAGE_WIDTH = 110
+PAGE_WIDTH = 100
 BASELINES = {"seasonal_naive": "seasonal naive", "linear": "least-squares linear"}
 
 

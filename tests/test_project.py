@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, every_layer, every_op, python
+from helpers import ROOT, every_layer, every_op, needs_lava, python
 
 from neurofc.export import lava_compat, netfile, ops, size
 from neurofc.hardware_sim import events, simulate
@@ -85,3 +85,10 @@ def test_the_readme_python_runs(tmp_path):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     assert "events_45nm" in python(code, cwd=tmp_path)
     assert (tmp_path / "report.html").is_file()
+
+
+@needs_lava
+def test_the_manuals_own_network_exports(tmp_path):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/slayer.md").read_text(), re.DOTALL)
+    python(code, cwd=tmp_path)
+    assert (tmp_path / "mine.net").is_file()

@@ -121,8 +121,8 @@ def _layer(block: Any, x: Signal, pending: Pending) -> tuple[ops.Layer, Pending]
     weight = _weights(synapse, block.neuron.w_scale)[..., 0]
     bias = None if bias is None else np.broadcast_to(bias, len(weight)).copy()
     if kind == "Conv":
-        geometry: Any = (tuple(pair[1::-1]) for pair in (synapse.stride, synapse.padding, synapse.dilation))
-        return ops.Conv(weight.T, neuron, bias, pending.shifted, *geometry, synapse.groups), after
+        stride, padding, dilation = ((yx[1], yx[0]) for yx in (synapse.stride, synapse.padding, synapse.dilation))
+        return ops.Conv(weight.T, neuron, bias, pending.shifted, stride, padding, dilation, synapse.groups), after
     _insist(weight[0].size == x.width, "it treats each pixel alike; use a Conv block with a kernel of 1")
     rows, input_delay = netx.flattened_order(x), None
     if pending.delay is not None:  # one for each channel, which is an image's last axis
@@ -183,7 +183,7 @@ def _sigma_delta(block: Any) -> tuple[ops.Neuron, np.ndarray | None]:
         return ops.Delta(math.ceil(threshold.max().item())), None
     probe = torch.cat([torch.linspace(-8, 8, 1025), torch.tensor([-1e3, 1e3])])
     _insist(torch.equal(neuron.activation(probe.clone()), probe.relu()), "Lava always applies ReLU; train with F.relu")
-    on_grid = "its threshold is not a multiple of 1/64; set it to (threshold * 64).round().clamp(min=1) / 64, and check the accuracy"
+    on_grid = "its threshold is not a multiple of 1/64; set neuron.delta.threshold to the nearest one above zero"
     bias = _norm_bias(neuron)
     if neuron.bias_is_set:
         _insist(role(block) == "Dense" or neuron.bias.numel() == 1, "netx has one bias for each channel; use a norm")

@@ -31,8 +31,7 @@ def at_rest(module: nn.Module) -> nn.Module:
         for name in _CARRIED:
             if torch.is_tensor(getattr(part, name, None)):
                 getattr(part, name).zero_()
-        if hasattr(part, "delay_buffer"):
-            part.delay_buffer = None
+        vars(part).pop("delay_buffer", None)
         if isinstance(part, lava_compat.slayer().axon.Delay) and part.delay.numel() > 1:
             part.init = True  # or its first call would replace loaded delays with random ones
     return twin

@@ -53,7 +53,8 @@ def _scan(x: np.ndarray, decay: np.ndarray, threshold: np.ndarray, membrane: np.
                     peaks[0, row], peaks[1, row] = max(peaks[0, row], size), max(peaks[1, row], payload)
                     beyond[0, row] += size > _STATE_LIMIT
                     beyond[1, row] += payload > _PAYLOAD_LIMIT
-            membrane[branch, block] = u[:count]
+            for row in range(count):  # assigning a slice would take Numba seconds to compile
+                membrane[branch, first + row] = u[row]
         _transpose(sent, events.reshape(rows, -1)[block], len(sent), count)
     return (peaks[0].max(), beyond[0].sum()), (peaks[1].max(), beyond[1].sum())
 

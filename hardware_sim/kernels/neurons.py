@@ -1,6 +1,6 @@
 """Stock neurons, with the arithmetic of Lava's fixed-point models, overflow included.
 
-Each takes its input as [rows, steps, width], and keeps its variables in `state`, so that a later call goes on from there.
+Each takes its input as [rows, steps, width], and keeps its variables in `state`, for a later call to go on from.
 """
 
 import numpy as np
@@ -87,7 +87,8 @@ def _cuba(
     for row in range(rows):
         for step in range(steps):
             if feedback is not None:
-                drive[row, step] += feedback[1][row]
+                for n in range(width):
+                    drive[row, step, n] += feedback[1][row, n]
             lost = i32(0)
             for n in range(width):
                 asked = i32(decayed(current[row, n], keep_current[n]) + (drive[row, step, n] << STATE_SHIFT))

@@ -11,7 +11,7 @@ from neurofc.export import lava_compat
 from neurofc.export.errors import InputError
 from neurofc.export.files import writable
 
-HORIZON, EPOCHS = 24, 4
+HORIZON, EPOCHS = 24, 2
 
 
 def run_demo(folder: Path, as_json: bool) -> bool:
@@ -33,9 +33,8 @@ def run_demo(folder: Path, as_json: bool) -> bool:
             show(view, result, as_json)
 
     blocks = "slayer" if lava_compat.available() else "fused"
-    announce(
-        f"train {SAMPLE} --horizon {HORIZON} --epochs {EPOCHS} --set ssca=true --set blocks={blocks} -o {checkpoint_path}"
-    )
+    settings = f"--epochs {EPOCHS} --set ssca=true --set blocks={blocks}"
+    announce(f"train {SAMPLE} --horizon {HORIZON} {settings} -o {checkpoint_path}")
     model = neurofc.train(SAMPLE, horizon=HORIZON, epochs=EPOCHS, ssca=True, blocks=blocks)
     model.save(checkpoint_path)
     finish("train", "checkpoint", model.describe())

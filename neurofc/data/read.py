@@ -119,7 +119,7 @@ def _without(table: pd.DataFrame, at: int) -> pd.DataFrame:
 
 
 def _counts_rows(column: pd.Series, at: int) -> bool:
-    """A row index or a numeric clock. It never turns back, and either its name says so or it comes first and is even."""
+    """A row index or a numeric clock. It never turns back, and is named as one, or comes first and is even."""
     named = bool(_CLOCK_NAME.fullmatch(str(column.name)))
     if not (named or at == 0) or not pd.api.types.is_numeric_dtype(column) or len(column) < 3:
         return False

@@ -84,7 +84,7 @@ class Task:
             require(
                 rows.stop - unseen >= self.horizon,
                 f"{series.name} has no test window: the model was trained or selected on its rows up to "
-                f"{min(unseen, len(series)):,}; give data that goes on at least {self.horizon:,} rows beyond row {unseen:,}",
+                f"{min(unseen, len(series)):,}; it needs {self.horizon:,} rows beyond row {unseen:,}",
             )
             return range(max(rows.start, unseen), rows.stop)
         return rows

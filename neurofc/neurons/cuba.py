@@ -33,7 +33,7 @@ def stepwise(x: torch.Tensor, neuron: Cuba) -> torch.Tensor:
     def truncated(value: torch.Tensor) -> torch.Tensor:
         return straight_through(value.trunc(), value)
 
-    keep_current, keep_voltage, threshold = neuron.constants
+    keep_current, keep_voltage, threshold = map(int, neuron.constants)
     drive = truncated(x.double() * _STATE_SCALE)  # a state times a decay needs 36 bits
     current = voltage = torch.zeros_like(drive[0])
     spikes = []

@@ -37,7 +37,7 @@ def single(op, signal):
 
 
 def every_op(lanes=5, seed=0, tile=2, steps=3):
-    """A random graph that holds every op but Conv, with uneven shapes and some zero weights, and three windows for it."""
+    """A random graph that holds every op but Conv, with uneven shapes and zero weights, and three windows for it."""
     rng = np.random.default_rng(seed)
     lookback, branches, width, horizon = 9, 2, 12, 5
 

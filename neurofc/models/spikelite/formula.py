@@ -34,7 +34,7 @@ def difference(node: str) -> str:
         "mask": "the formula assumes an FFT; the host multiplies by a fixed Fourier matrix",
         "tokens": "the formula prices a neuron step as two multiply-accumulates; the count, as one and two accumulates",
         "qkv": "the count leaves out zero weights, and adds the neurons' updates",
-        "attention": "the count has only coincident spikes in live tiles, and adds the neurons' updates, which lead where channels are few",
+        "attention": "the count has only coincident spikes, but adds neuron updates, the most of it for few channels",
         "merge": "the count adds the residual and the neurons' updates",
-        "head": "the paper leaves it out; the count leaves out zero weights and payloads, and adds the neurons' updates",
+        "head": "the paper omits it; the count leaves out zero weights and payloads, and adds the neurons' updates",
     }[node]
