@@ -1,7 +1,7 @@
 """What a back end gives for a run of windows, and the totals over many such runs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -51,9 +51,9 @@ class Tally:
         return {name: count for name, count in beyond.items() if count}
 
 
-def spans(windows: int, size: int) -> list[slice]:
+def spans(count: int, size: int) -> Iterator[slice]:
     size = max(size, 1)
-    return [slice(start, min(start + size, windows)) for start in range(0, windows, size)]
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 Encode = Callable[[np.ndarray], np.ndarray]

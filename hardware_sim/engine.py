@@ -62,14 +62,14 @@ class Engine:
         """
         threads, length = min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS), self.graph.input.steps
         splits = self._layers_only and self.window_values > BATCH_VALUES
-        parts = spans(length, length * BATCH_VALUES // self.window_values if splits else length)
+        part = length * BATCH_VALUES // self.window_values if splits else length
         # Once glibc has freed one large block it reuses smaller ones, instead of faulting fresh pages in every batch.
         np.empty(30 << 20, np.uint8)
         with ThreadPoolExecutor(threads) as pool:
             pending: deque[Future[Batch]] = deque()
             for windows in spans(len(x), BATCH_VALUES // self.window_values):
                 before = None
-                for steps in parts:
+                for steps in spans(length, part):
                     after: States | None = {node.name: Future() for node in self.graph.nodes} if splits else None
                     pending.append(pool.submit(self._part, x, windows, steps, encode, before, after))
                     before = after

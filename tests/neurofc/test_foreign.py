@@ -51,6 +51,13 @@ def test_pilotnet_lif(wheel):
         np.testing.assert_array_equal(states[graph.output].result()["current"].ravel(), expected, name)
 
 
+def test_pilotnet_lif_on_its_biases_alone_has_its_known_counts(wheel):
+    net = neurofc.load(wheel / "gts/pilotnet_lif/network.net", aligned=True)
+    events = net.run(np.zeros((200, 66, 3)), steps=16).to_dict()["events"].values()
+    assert sum(node["accumulates"] for node in events) / 16 == pytest.approx(2.27e6, rel=0.005)
+    assert sum(node["neuron_updates"] for node in events) / 16 == 158_509
+
+
 def test_ntidigits(wheel):
     folder = wheel / "gts/ntidigits"
     with pytest.raises(neurofc.InputError, match=r"layer 5: netx cannot build a layer of type 'average'; --layers 5"):
