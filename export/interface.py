@@ -40,7 +40,9 @@ class Interface:
 
     def as_code(self, x: Signal, y: Signal) -> tuple[list[str], list[str]]:
         """`encode` and `decode` with their changes of layout, as lines of a program that has no neurofc."""
-        before = [f'x = np.load("input.npy")  # [samples, {", ".join(map(str, self.input_shape))}, steps]']
+        before = [
+            f'x = np.load("input.npy").astype(float)  # [samples, {", ".join(map(str, self.input_shape))}, steps]'
+        ]
         before += ["x = x.transpose(0, 3, 2, 1, 4)" if x.grid else "x = x.reshape(len(x), -1, x.shape[-1])"]
         if self.input_block:
             weight, bias = self.input_block

@@ -17,7 +17,7 @@ from neurofc.export.signals import Signal
 Group = Mapping[str, np.ndarray]
 
 # A dense layer with no neuron, which SLAYER writes for `Affine(dynamics=False)`, is a running sum in Lava.
-_NO_NEURON = ops.Cuba(current_decay=0, voltage_decay=DECAY_ONE, threshold=NEVER_FIRES + 1)
+NO_NEURON = ops.Cuba(current_decay=0, voltage_decay=DECAY_ONE, threshold=NEVER_FIRES + 1)
 _KEYS = {"current_decay": "neuron/iDecay", "voltage_decay": "neuron/vDecay", "threshold": "neuron/vThMant"}
 
 
@@ -78,7 +78,7 @@ def from_group(group: Group, x: Signal) -> ops.Layer:
     """The layer as Lava runs it. Whatever Lava would skip, ignore or alter is refused."""
     kind = text(group, "type")
     require(kind in ("input", "dense", "dense_rec", "conv"), f"netx cannot build a layer of type {kind!r}")
-    neuron = _neuron(group, kind) if "neuron/type" in group or kind != "dense" else _NO_NEURON
+    neuron = _neuron(group, kind) if "neuron/type" in group or kind != "dense" else NO_NEURON
     if kind == "input":
         return ops.Neurons(neuron)
     weight, shifted = _whole(group, "weight"), "shifted" in group

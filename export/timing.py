@@ -52,6 +52,11 @@ def stock_program(
     arguments = ", ".join(
         f"{name}={'period' if name == 'reset_interval' else value}" for name, value in options.items()
     )
+    arguments += ", input_shape=x.shape[1:4]" if isinstance(first, ops.Conv) else ""
+    binary = graph.inputs_of(graph.layers[0])[0].kind is Kind.SPIKES
+    check = (
+        'np.isin(x, (0, 1)).all(), "it takes spikes"' if binary else '(x == np.rint(x)).all(), "Lava would truncate"'
+    )
     resets = []
     for index, (layer, arriving, leaving) in enumerate(chain):
         assert isinstance(layer, ops.Layer)
@@ -74,6 +79,7 @@ def stock_program(
         "from lava.proc import io",
         "",
         *before,
+        f"assert {check}",
         "steps = x.shape[-1]",
         *gap * graph.gap,
         f"period, lag = x.shape[-1], {out.start}",

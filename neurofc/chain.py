@@ -8,7 +8,7 @@ import numpy as np
 
 from neurofc import running
 from neurofc.data.samples import Array, Samples, release
-from neurofc.export import foreign, netfile, timing
+from neurofc.export import foreign, netfile, netx, timing
 from neurofc.export.chips import find_chip
 from neurofc.export.errors import require
 from neurofc.export.files import PathLike
@@ -46,6 +46,14 @@ class Chain:
     def from_info(cls, graph: Graph, info: dict[str, Any]) -> "Chain":
         return cls(graph, Interface.from_dict(info["interface"]), info["target"], info["calibration"])
 
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{node.name} has no neuron, so Lava sums its input over the steps, where SLAYER's Affine does not"
+            for node in self.graph.nodes
+            if getattr(node.op, "neuron", None) is netx.NO_NEURON
+        ]
+
     def save(self, path: PathLike) -> None:
         require(not self.origin, "neurofc did not export this net: copy its file instead")
         info = {"interface": asdict(self.interface), "target": self.target, "calibration": self.calibration}
@@ -57,7 +65,11 @@ class Chain:
             "calibration": self.calibration,
             **asdict(self.interface),
         }
-        return about | describe_graph(self.graph, find_chip(self.target)) | {"stock_lava": self.stock_program(path)}
+        return (
+            about
+            | describe_graph(self.graph, find_chip(self.target))
+            | {"notes": self.notes, "stock_lava": self.stock_program(path)}
+        )
 
     def stock_program(self, path: PathLike) -> str:
         """A program for stock Lava that runs this net's file from input.npy to output.npy, as `simulate` does."""
@@ -66,10 +78,17 @@ class Chain:
         return timing.stock_program(self.graph, str(path), before, after, layers)
 
     def simulate(self, x: Array, backend: str = "engine", *, steps: int | None = None) -> Any:
-        """The network's output: a tensor for a tensor, else an array."""
+        """The network's output: a tensor for a tensor, else an array.
+
+        For a net that neurofc exported it is the module's own, so input that overflows a register is refused.
+        """
         samples = self._samples(x, None, steps)
         with samples.output() as out:
-            self._run(samples, backend, False, out)
+            run = self._run(samples, backend, False, out)
+        if not self.origin:  # only the engine sees overflow
+            beyond = (run if backend == "engine" else self._run(samples, "engine", False)).tally.overflows()
+            where = ", ".join(f"{count:,} values in {name}" for name, count in beyond.items())
+            require(not beyond, f"this input overflows the chip's registers ({where}): shorten it, or scale it down")
         return x.new_tensor(out, dtype=x.float().dtype) if hasattr(x, "new_tensor") else out
 
     def run(

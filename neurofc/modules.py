@@ -45,20 +45,40 @@ def deploy_module(module: nn.Module, example: Array, chip: Chip) -> Chain:
         output_scale=graph.nodes[-1].scale,
         output_shifted=output_shifted,
     )
-    traced = {nodes[call.name].name: call for call in calls if call.name in nodes}
-    names = {node: blocks.describe(call.name, call.block) for node, call in traced.items()}
+    names = {nodes[call.name].name: blocks.describe(call.name, call.block) for call in calls if call.name in nodes}
     _refuse(violations(graph, chip), names)
-    try:
-        measured = _compare(Samples(graph, by_step(x.numpy(), signal), interface), traced)
-    except InputError as error:
-        raise ExportError(f"{names[graph.nodes[0].name]}: {error}") from None
-    _refuse(overflows(measured, "scale its weights or its input down"), names)
-    if wrong := next((node for node in measured["nodes"] if node["error"]), None):
-        raise ExportError(
-            f"{names[wrong['node']]}: {wrong['error']:.2%} of its values on the example are not what its layer "
-            "computes; remove any hook, or change to its forward, and keep its values within float32's 24 bits"
-        )
+
+    def compare(x: torch.Tensor, calls: list[tracing.Call]) -> dict[str, Any]:
+        traced = {nodes[call.name].name: call for call in calls if call.name in nodes}
+        try:
+            return _compare(Samples(graph, by_step(x.numpy(), signal), interface), traced)
+        except InputError as error:
+            raise ExportError(f"{names[graph.nodes[0].name]}: {error}") from None
+
+    measured = compare(x, calls)
+    _refuse(overflows(measured, "scale its weights or its input down") or _differences(measured, "the example"), names)
+    # An example may be too quiet to show a difference. Overflow on made-up input is no fault.
+    busy = _busy_input(x, spikes, interface.input_scale)
+    probed = compare(busy, tracing.trace(module, busy))
+    _refuse([] if overflows(probed, "") else _differences(probed, "a random input"), names)
     return Chain(graph, interface, chip.name, measured)
+
+
+def _differences(measured: dict[str, Any], source: str) -> list[str]:
+    """The first node that differs, which is the cause of the others."""
+    return [
+        f"{node['node']}: {node['error']:.2%} of its values on {source} are not what its layer computes; "
+        "remove any hook on it, or change to its neuron or synapse"
+        for node in measured["nodes"]
+        if node["error"]
+    ][:1]
+
+
+def _busy_input(example: torch.Tensor, spikes: bool, scale: float) -> torch.Tensor:
+    """Random values of the example's shape and size, on the input's grid."""
+    uniform = torch.rand(example.shape, generator=torch.Generator().manual_seed(0))
+    size = max(example.abs().max().item(), 1)
+    return (uniform < 0.6).float() if spikes else torch.trunc((2 * uniform - 1) * size * scale) / scale
 
 
 def _example(example: Array) -> torch.Tensor:

@@ -123,6 +123,7 @@ def net(result: Json) -> View:
         f"and needs an estimated {result['cores']} cores"
         + (f" and {result['period']} steps a window." if forecaster else "."),
         *result["violations"],
+        *result.get("notes", ()),
     )
 
 

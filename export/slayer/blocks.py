@@ -16,6 +16,7 @@ from neurofc.export.interface import output_scale
 from neurofc.export.signals import Signal
 
 SUPPORTED = "CUBA and sigma-delta Input, Dense, Conv, Flatten, Affine, Output and Recurrent"
+_PROBE = torch.cat([torch.linspace(-8, 8, 4099), torch.tensor([-1e3, 1e3])])  # tells one function from another
 
 
 class _Refusal(Exception):
@@ -88,7 +89,9 @@ _NEEDS_DENSE = (
 
 
 def check_runnable(name: str, block: Any) -> None:
-    """What has to be refused before the block runs, since SLAYER itself fails on it."""
+    """What no run of the block would be sure to show, and what SLAYER itself fails on."""
+    if role(block) and not type(block).forward.__module__.startswith("lava."):
+        raise ExportError(f"{describe(name, block)}: it has a forward of its own; use SLAYER's block as it is")
     if any(getattr(part, "cum_error", False) for part in block.modules()):
         raise ExportError(f"{describe(name, block)}: netx ignores cum_error; train without it")
 
@@ -111,6 +114,8 @@ def _layer(block: Any, x: Signal, pending: Pending) -> tuple[ops.Layer, Pending]
     _insist(pending.delay is None or kind in ("Dense", "Affine", "Output"), _NEEDS_DENSE)
     if kind == "Input":
         _insist(bias is None, "netx gives an input layer no bias; remove its norm")
+        quantised = torch.equal(block.pre_hook_fx(_PROBE), block.neuron.quantize_8bit(_PROBE))
+        _insist(quantised, "its input is not quantised to 8 bits; leave pre_hook_fx at its default")
         halves = 2 * input_block(block)[0] / block.neuron.w_scale
         _insist(
             halves.is_integer(),
@@ -121,6 +126,7 @@ def _layer(block: Any, x: Signal, pending: Pending) -> tuple[ops.Layer, Pending]
     weight = _weights(synapse, block.neuron.w_scale)[..., 0]
     bias = None if bias is None else np.broadcast_to(bias, len(weight)).copy()
     if kind == "Conv":
+        _insist(x.grid, "netx takes a Conv block only on an image or after another Conv; use a Dense block")
         stride, padding, dilation = ((yx[1], yx[0]) for yx in (synapse.stride, synapse.padding, synapse.dilation))
         return ops.Conv(weight.T, neuron, bias, pending.shifted, stride, padding, dilation, synapse.groups), after
     _insist(weight[0].size == x.width, "it treats each pixel alike; use a Conv block with a kernel of 1")
@@ -181,9 +187,10 @@ def _sigma_delta(block: Any) -> tuple[ops.Neuron, np.ndarray | None]:
     )
     if role(block) == "Input":  # its input is on the grid, so the next threshold up on it does the same
         return ops.Delta(math.ceil(threshold.max().item())), None
-    probe = torch.cat([torch.linspace(-8, 8, 1025), torch.tensor([-1e3, 1e3])])
-    _insist(torch.equal(neuron.activation(probe.clone()), probe.relu()), "Lava always applies ReLU; train with F.relu")
-    on_grid = "its threshold is not a multiple of 1/64; set neuron.delta.threshold to the nearest one above zero"
+    _insist(
+        torch.equal(neuron.activation(_PROBE.clone()), _PROBE.relu()), "Lava always applies ReLU; train with F.relu"
+    )
+    on_grid = "its threshold is not a multiple of 1/64; round each block's neuron.delta.threshold to one above 0"
     bias = _norm_bias(neuron)
     if neuron.bias_is_set:
         _insist(role(block) == "Dense" or neuron.bias.numel() == 1, "netx has one bias for each channel; use a norm")

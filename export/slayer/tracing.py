@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from neurofc.export import lava_compat
 from neurofc.export.errors import ExportError, InputError
-from neurofc.export.slayer.blocks import SUPPORTED, check_runnable, describe
+from neurofc.export.slayer.blocks import SUPPORTED, check_runnable, describe, role
 
 # What SLAYER carries from one call to the next when `persistent_state` is on, as it is in every Recurrent block.
 _CARRIED = "current_state", "voltage_state", "pre_state", "residual_state", "error_state", "spike_state"
@@ -21,12 +22,27 @@ class Call(NamedTuple):
     output: torch.Tensor
 
 
+class _Detaching(TorchFunctionMode):
+    """Lets `deepcopy` take tensors that are part of a gradient graph, such as those that weight norm leaves."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return function(*args, **kwargs or {})
+
+
 def at_rest(module: nn.Module) -> nn.Module:
     """A copy on the CPU, in evaluation mode, with no state left from earlier calls."""
-    held = (value for part in module.modules() for value in (*vars(part).values(), *part.buffers(recurse=False)))
-    # Weight norm leaves tensors that are part of a gradient graph, which `deepcopy` refuses.
-    detached = {id(value): value.detach().clone() for value in held if torch.is_tensor(value) and not value.is_leaf}
-    twin = copy.deepcopy(module, detached).cpu().eval()
+    try:
+        with _Detaching():
+            twin = copy.deepcopy(module)
+    except Exception as error:  # of whatever the user's module holds
+        raise InputError(f"the module cannot be copied, which export does to leave it as it was: {error}") from error
+    for owner in list(twin.modules()):  # torch does not see blocks that are kept in a plain list
+        for name, value in list(vars(owner).items()):
+            if isinstance(value, list | tuple) and value and all(isinstance(item, nn.Module) for item in value):
+                setattr(owner, name, nn.ModuleList(value))
+    twin.cpu().eval()
     for part in twin.modules():
         for name in _CARRIED:
             if torch.is_tensor(getattr(part, name, None)):
@@ -49,8 +65,6 @@ def forward(module: nn.Module, example: torch.Tensor) -> Any:
 
 def trace(module: nn.Module, example: torch.Tensor) -> list[Call]:
     """The blocks in the order called. Each must take just what the one before gave, and the last give the result."""
-    if isinstance(getattr(module, "blocks", None), list | tuple):
-        module = _WithListedBlocks(module)
     twin, example = at_rest(module), example.clone()
     calls, handed = list[Call](), _Handed(example, "the input")
 
@@ -65,12 +79,16 @@ def trace(module: nn.Module, example: torch.Tensor) -> list[Call]:
             calls.append(Call(name, block, output.clone()))
             handed = _Handed(output, describe(name, block))
 
-        block.register_forward_pre_hook(lambda _, inputs: handed.reaches(inputs[0], describe(name, block)))
-        block.register_forward_hook(leaving)
+        def entering(_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+            handed.reaches([*args, *kwargs.values()][0], describe(name, block), same_image=role(block) == "Conv")
+
+        # Both are next to the block itself, so what a user's hook changes counts as part of `forward`.
+        block.register_forward_pre_hook(entering, with_kwargs=True)
+        block.register_forward_hook(leaving, prepend=True)
 
     for name, part in twin.named_modules():
         if _is_block(part):
-            watch(name.removeprefix("_inner.") or "0", part)
+            watch(name or "0", part)
     result = _first(forward(twin, example))
     if not calls:
         raise ExportError(f"the module calls no SLAYER block; build it from {SUPPORTED} blocks")
@@ -84,8 +102,10 @@ class _Handed:
     def __init__(self, tensor: torch.Tensor, source: str) -> None:
         self._tensor, self._version, self._source = tensor, tensor._version, source
 
-    def reaches(self, arrived: Any, target: str) -> None:
+    def reaches(self, arrived: Any, target: str, same_image: bool = False) -> None:
         sent = self._tensor
+        if same_image and getattr(arrived, "shape", None) != sent.shape:
+            raise ExportError(f"{target}: netx cannot reshape {self._source} into its image; give it in that shape")
         if arrived is not sent:
             viewed = torch.is_tensor(arrived) and arrived.is_contiguous() and arrived.data_ptr() == sent.data_ptr()
             if not (viewed and arrived.numel() == sent.numel() and _ends(arrived) == _ends(sent)):
@@ -98,17 +118,6 @@ class _Handed:
             f"forward does more than call its blocks in turn, between {self._source} and {target}; "
             "netx runs a plain chain, so move that step out of the module"
         )
-
-
-class _WithListedBlocks(nn.Module):
-    """Makes blocks that a module keeps in a plain list visible to torch."""
-
-    def __init__(self, inner: Any) -> None:
-        super().__init__()
-        self.blocks, self._inner = nn.ModuleList(inner.blocks), inner
-
-    def forward(self, x: torch.Tensor) -> Any:
-        return self._inner(x)
 
 
 def _is_block(module: nn.Module) -> bool:

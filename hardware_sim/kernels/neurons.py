@@ -99,7 +99,7 @@ def _cuba(
                 current[row, n], voltage[row, n] = u, kept
                 out[row, step, n] = kept if read_out else i32(v > threshold[n])
                 low, high = min(low, min(asked, unclamped)), max(high, max(asked, unclamped))
-                lost = i32(lost + i32((u != asked) | (v != unclamped)))
+                lost = i32(lost + i32((u != asked) | (v != unclamped) | (read_out & (v > threshold[n]))))
             beyond += lost
             if feedback is not None:
                 _spread(out[row, step], feedback[0], feedback[1][row])

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs as it runs, so that `--help` is instant."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,9 +37,13 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 def _series(data: str) -> Any:
     series = neurofc.read(data)
-    for note in series.notes:
-        typer.echo(f"{data}: {note}", err=True)
+    _tell(data, series.notes)
     return series
+
+
+def _tell(source: str | Path, notes: Iterable[str]) -> None:
+    for note in notes:
+        typer.echo(f"{source}: {note}", err=True)
 
 
 def _open(
@@ -50,6 +55,7 @@ def _open(
     loaded = load_net(net, layers, aligned)
     if isinstance(loaded, neurofc.Chain):
         require(checkpoint is None, "--checkpoint is for a forecaster: export has compared this chain with its module")
+        _tell(net, loaded.notes)
         return loaded, data, {"steps": steps}
     require(steps is None, "--steps is for a .npy input: a forecaster has its own")
     return loaded, _series(data), {"checkpoint": checkpoint} if checkpoint else {}

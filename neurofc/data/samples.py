@@ -3,7 +3,7 @@
 import mmap
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ import numpy as np
 from neurofc.export.errors import InputError, require
 from neurofc.export.files import PathLike, atomic, existing
 from neurofc.export.graph import Graph
-from neurofc.export.interface import Interface, by_step, shape_of
+from neurofc.export.interface import Interface, by_step, input_signal, shape_of
+from neurofc.export.ops import Conv
 from neurofc.export.signals import Kind, Signal
 from neurofc.hardware_sim.batch import Batch, Encode
 
@@ -66,6 +67,11 @@ class Samples:
         """`steps` holds an input of one step for that many."""
         require(all(count is None or count >= 1 for count in (first, steps)), "windows and steps must be at least 1")
         x, signal = open_array(source), graph.input
+        if foreign and isinstance(graph.nodes[0].op, Conv):
+            signal = _image_of(x, graph)
+            interface = replace(interface, input_shape=shape_of(signal))
+        if steps and x.shape[1:] == interface.input_shape:  # samples with no axis for steps
+            x = x[..., None]
         port = signal.grid or (signal.width,)
         as_in_lava = foreign and port in (x.shape, x.shape[:-1])
         if as_in_lava:
@@ -121,6 +127,17 @@ class Samples:
         target = view[batch.windows, :, batch.steps.start + shift : batch.steps.stop + shift]
         target[...] = values[:, :, : target.shape[2]].reshape(target.shape)
         release(out)
+
+
+def _image_of(x: np.ndarray, graph: Graph) -> Signal:
+    """With a stride, images of several sizes give a convolution's output, and a file need not say which it takes."""
+    first = graph.nodes[0]
+    for shape in (x.shape[1:4], x.shape[2::-1]):  # as in SLAYER, then as in Lava
+        with suppress(InputError):
+            signal = input_signal(graph.input.kind, shape, 1, image=True)
+            if first.op.output(signal).grid == graph.signals[first.name].grid:
+                return signal
+    return graph.input
 
 
 def _axes(shape: tuple[int, ...]) -> str:

@@ -131,6 +131,25 @@ def test_a_file_from_slayer_with_narrow_types_and_an_image_wider_than_127(export
     assert "each neuron has its own" in net.describe()["violations"][0]
 
 
+def test_a_file_that_starts_with_a_convolution_takes_its_image_size_from_the_input(tmp_path):
+    torch.manual_seed(0)
+    cuba, x = neurofc.slayer.block.cuba, (torch.rand(2, 2, 6, 8, 5) < 0.5).float()
+    conv = cuba.Conv(CUBA, 2, 3, 3, stride=2, weight_scale=6, delay_shift=False)  # 5 by 7 would give the same output
+    module = Blocks(conv, cuba.Flatten(), cuba.Affine(CUBA, 18, 2))
+    expected = module(x).detach()
+    module.export_hdf5(tmp_path / "theirs.net")
+    net = neurofc.load(tmp_path / "theirs.net", aligned=True)
+    assert expected.any()
+    assert torch.equal(net.simulate(x), expected)
+    assert torch.equal(net.simulate(x[..., 0], steps=5), module(x[..., :1].repeat(1, 1, 1, 1, 5)))
+    np.testing.assert_array_equal(in_stock_lava(net.stock_program("theirs.net"), x, tmp_path), expected)
+
+
+def test_a_layer_with_no_neuron_is_pointed_out(wheel):
+    (note,) = neurofc.load(wheel / "mnist.net").describe()["notes"]
+    assert note.startswith("dense3 has no neuron")
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [

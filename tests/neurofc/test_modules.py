@@ -198,7 +198,10 @@ def test_overflow_is_refused_at_export_and_counted_in_a_run(slayer, spikes, size
     module = Blocks(with_weights(slayer.block.cuba.Affine(CUBA | {"current_decay": decay}, 5, 1), 3.9))
     with pytest.raises(neurofc.ExportError, match=f"block blocks.0 .* overflow its {register}; scale"):
         neurofc.deploy(module, example=spikes * size)
-    assert neurofc.deploy(module, example=spikes * 2).run(spikes * size).tally.overflows()["affine0"] > 0
+    net = neurofc.deploy(module, example=spikes * 2)
+    assert net.run(spikes * size).tally.overflows()["affine0"] > 0
+    with pytest.raises(neurofc.InputError, match="overflows the chip's registers"):
+        net.simulate(spikes * size)
 
 
 def test_weight_norm_is_fresh_after_a_step_and_the_module_is_left_as_it_was(slayer, spikes):
@@ -240,13 +243,31 @@ def test_a_forward_that_does_more_than_its_blocks_is_caught(slayer, spikes, forw
         neurofc.deploy(Mine(*(slayer.block.cuba.Dense(CUBA, 5, 5) for _ in range(2))), example=spikes)
 
 
-def test_a_block_that_computes_something_else_is_caught_by_its_values(slayer, spikes):
-    class Doubling(slayer.block.cuba.Affine):
-        def forward(self, x):
-            return super().forward(2 * x)
+def test_a_quiet_example_hides_nothing(slayer):
+    cuba, silence = slayer.block.cuba, torch.zeros(2, 5, 16)
 
-    with pytest.raises(neurofc.ExportError, match=r"block 0 .*Doubling.* not what its layer computes"):
-        neurofc.deploy(nn.Sequential(Doubling(CUBA, 5, 2)), example=spikes)
+    class Clamping(cuba.Affine):
+        def forward(self, x):
+            return super().forward(x.clamp(max=9))
+
+    hooked, rewired = cuba.Dense(CUBA, 5, 2), cuba.Affine(CUBA, 5, 2)
+    hooked.register_forward_hook(lambda block, x, out: out * 2)
+    rewired.synapse.register_forward_hook(lambda block, x, out: out * 2)
+    for block, cause in (
+        (Clamping(CUBA, 5, 2), "a forward of its own"),
+        (hooked, "does more than call its blocks"),
+        (rewired, r"block 0 \(cuba.Affine\).* on a random input are not what its layer computes"),
+        (changed(cuba.Input(CUBA), "pre_hook_fx", torch.round), "not quantised to 8 bits"),
+    ):
+        with pytest.raises(neurofc.ExportError, match=cause):
+            neurofc.deploy(nn.Sequential(block), example=silence)
+
+    class Turning(Blocks):
+        def forward(self, x):
+            return self.blocks[0](x.reshape(1, 2, 5, 6, -1))
+
+    with pytest.raises(neurofc.ExportError, match="cannot reshape the input"):
+        neurofc.deploy(Turning(cuba.Conv(CUBA, 2, 2, 2)), example=torch.zeros(1, 2, 6, 5, 4))
 
 
 def test_a_plain_list_of_blocks_a_reshape_and_returned_statistics_are_fine(slayer):
@@ -254,14 +275,17 @@ def test_a_plain_list_of_blocks_a_reshape_and_returned_statistics_are_fine(slaye
         def __init__(self):
             super().__init__()
             cuba = slayer.block.cuba
-            self.blocks = [cuba.Conv(CUBA, 2, 3, 2, weight_scale=4), cuba.Dense(CUBA, 18, 4, weight_scale=4)]
+            self.layers = [cuba.Conv(CUBA, 2, 3, 2, weight_scale=4), cuba.Dense(CUBA, 18, 4, weight_scale=4)]
 
         def forward(self, x):
-            x = self.blocks[0](x)
-            return self.blocks[1](x.reshape(len(x), -1, x.shape[-1])), x.mean()
+            x = self.layers[0](x=x)
+            self.rates = [x.mean()]
+            return self.layers[1](x.reshape(len(x), -1, x.shape[-1])), self.rates
 
     module, x = Mine(), (torch.rand(2, 2, 3, 4, 9) < 0.5).float()
-    assert torch.equal(neurofc.deploy(module, example=x).simulate(x), module(x)[0])
+    expected, _ = module(x)
+    assert torch.equal(neurofc.deploy(module, example=x).simulate(x), expected)
+    assert isinstance(module.layers, list)
 
 
 @given(
