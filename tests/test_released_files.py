@@ -1,0 +1,30 @@
+"""Files of every released format still open, and give what they gave. The files under released/ never change."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import neurofc
+from neurofc.fitting import forecaster
+from neurofc.metrics import score
+
+V1 = Path(__file__).parent / "released/v1"
+
+
+def test_a_version_1_net():
+    report = neurofc.load(V1 / "spikelite.net").report("greensboro")
+    assert report.metrics["mse"] == pytest.approx(0.2316467960340646, rel=1e-12)
+    assert report.to_dict()["float_metrics"]["mse"] == 0.23179313817140812
+
+
+def test_a_version_1_checkpoint():
+    model = neurofc.load(V1 / "spikelite.pt")
+    test = model.card.task.windows(neurofc.read("greensboro"), "test")
+    assert score(forecaster(model.module), test) == pytest.approx(model.metrics, rel=1e-3)
+    assert neurofc.deploy(model).run("greensboro").metrics == pytest.approx(model.metrics, rel=0.01)
+
+
+def test_a_version_1_chain_gives_its_modules_output():
+    with np.load(V1 / "chain.npz") as arrays:
+        np.testing.assert_array_equal(neurofc.load(V1 / "chain.net").simulate(arrays["x"]), arrays["y"])
