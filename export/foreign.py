@@ -67,11 +67,8 @@ def _input_shape(path: Path, opening: netx.Group, first: netx.Group) -> tuple[in
         return declared if math.prod(declared) == inputs != max(declared, default=inputs) else (inputs,)
     shape = tuple(map(int, opening.get("shape", [1])))
     if kind == "conv" and opening is first:  # the file does not say: take the smallest image that gives its output
-        keys = ("stride", "padding", "dilation")
-        (stride, padding, dilation), kernel = (
-            (first[key].astype(int) for key in keys),
-            np.array(first["weight"].shape[2:4]),
-        )
+        stride, padding, dilation = (first[key].astype(int) for key in ("stride", "padding", "dilation"))
+        kernel = np.array(first["weight"].shape[2:4])
         sides = np.maximum((np.array(shape[1:]) - 1) * stride + (kernel - 1) * dilation + 1 - 2 * padding, 1)
         shape = (first["weight"].shape[1] * int(first["groups"].item()), *sides.tolist())
     require(min(shape) >= 1 and math.prod(shape) <= LARGEST_LAYER, f"{path} declares an input of shape {shape}")

@@ -8,7 +8,7 @@ import neurofc
 from neurofc.cli.output import show
 from neurofc.data.known import SAMPLE
 from neurofc.export import lava_compat
-from neurofc.export.errors import InputError
+from neurofc.export.errors import InputError, require
 from neurofc.export.files import writable
 
 HORIZON, EPOCHS = 24, 2
@@ -21,7 +21,8 @@ def run_demo(folder: Path, as_json: bool) -> bool:
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
     checkpoint_path, net_path, report_path = (folder / name for name in ("model.pt", "model.net", "report.html"))
-    writable(checkpoint_path)
+    for path in (checkpoint_path, net_path):
+        require(not writable(path).exists() or _is_of_the_sample(path), f"{path} is not the demo's: choose another -o")
     results: dict[str, Any] = {}
 
     def announce(command: str) -> None:
@@ -62,3 +63,8 @@ def run_demo(folder: Path, as_json: bool) -> bool:
     elif install:
         print(f"\nThis ran on the engine alone. To check it against Lava too, add Lava:\n{install}")
     return not results.get("verify", {}).get("mismatches")
+
+
+def _is_of_the_sample(path: Path) -> bool:
+    card = getattr(neurofc.load(path), "card", None)
+    return card is not None and card.task.columns == neurofc.read(SAMPLE).columns

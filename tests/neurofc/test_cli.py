@@ -186,6 +186,7 @@ def bad_files(cli, tmp_path):
         ("train waves.csv --set ssca=true --set width=30", "must divide"),
         ("train waves.csv --horizon 0", "at least 1"),
         ("train waves.csv --device cuda:99", "not available"),
+        ("demo -o .", "model.pt is not the demo's"),
         ("demo -o kept.csv", "cannot make the folder"),
     ],
 )

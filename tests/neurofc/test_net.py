@@ -19,7 +19,7 @@ TRAFFIC = Path(DATA or "") / "many_channel/los_speed.csv.gz"
 @pytest.mark.parametrize("channels", [1, 7, pytest.param(207, marks=needs_data)])
 def test_lava_and_the_engine_agree_on_every_value_and_count(channels, ssca):
     if channels == 207:
-        data, size = neurofc.read(TRAFFIC), {"lookback": 96, "horizon": 12, "width": 128, "epochs": 1}
+        data, size = neurofc.read(TRAFFIC).values[:600], {"lookback": 96, "horizon": 12, "width": 128, "epochs": 1}
     else:
         data, size = neurofc.read("greensboro").values[:900, -channels:], {}
     net = neurofc.deploy(neurofc.train(data, **SMALL | size, ssca=ssca))
