@@ -51,13 +51,18 @@ class Graph:
         return self.nodes[-1].name
 
     @property
+    def inner(self) -> list[Node]:
+        """The nodes between the boundary ones: all that runs in Lava."""
+        return [node for node in self.nodes if not isinstance(node.op, Boundary)]
+
+    @property
     def layers(self) -> list[Node]:
         return [node for node in self.nodes if isinstance(node.op, Layer)]
 
     @cached_property
     def is_chain(self) -> bool:
         """Whether it is stock layers one after another, with at most boundary nodes around them, as netx builds."""
-        inner = [node for node in self.nodes if not isinstance(node.op, Boundary)]
+        inner = self.inner
         linked = all(
             after.inputs == (before.name,) and not isinstance(after.op, Neurons) for before, after in pairwise(inner)
         )

@@ -77,7 +77,7 @@ def by_step(x: np.ndarray, signal: Signal) -> np.ndarray:
 
 def shape_of(signal: Signal) -> tuple[int, ...]:
     """A signal's shape in SLAYER."""
-    return signal.grid[::-1] if signal.grid else (signal.width,)
+    return signal.port_shape[::-1]
 
 
 def input_signal(kind: Kind, shape: tuple[int, ...], steps: int, image: bool) -> Signal:

@@ -42,7 +42,7 @@ def flattened_order(x: Signal) -> np.ndarray:
 
 def marker(kind: str, x: Signal) -> dict[str, np.ndarray]:
     """A layer that is only a type and a shape."""
-    return {"type": np.array([kind], "S10"), "shape": np.array(x.grid[::-1] if x.grid else [x.width], np.int64)}
+    return {"type": np.array([kind], "S10"), "shape": np.array(x.port_shape[::-1], np.int64)}
 
 
 def to_group(layer: ops.Layer, x: Signal) -> dict[str, np.ndarray]:

@@ -32,5 +32,10 @@ class Signal:
         return self.start + self.steps
 
     @property
+    def port_shape(self) -> tuple[int, ...]:
+        """One lane's step, as a stock Lava port holds it."""
+        return self.grid or (self.width,)
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         return self.lanes, self.steps, self.width

@@ -34,7 +34,7 @@ def compare(
     engine, lava = Engine(graph), Lava(graph, progress, origin)
     checks = [
         NodeCheck(node.name, node.op.place, "Lava's own model" if node.op.place is Place.STOCK else "our shared kernel")
-        for node in lava.inside
+        for node in graph.inner
     ]
     for theirs in lava.run(x, encode):
         ours = engine.batch(x, theirs.windows, encode)

@@ -116,14 +116,12 @@ def _compare(samples: Samples, traced: dict[str, tracing.Call]) -> dict[str, Any
 def _undelayed(call: tracing.Call, node: Node, signal: Signal) -> np.ndarray:
     """A block's output in its node's units, less delays that the next node applies. Steps that they cut off are NaN."""
     output = call.output.double().numpy().reshape(len(call.output), *shape_of(signal), -1) * node.scale
-    steps, lag = output.shape[-1], np.full(output.shape[1], blocks.shifts(call.block), int)
+    lag = np.full(output.shape[1], blocks.shifts(call.block), int)
     if (delay := blocks.delay_of(call.block)) is not None and getattr(node.op, "output_delay", None) is None:
         lag += delay
     for by in np.unique(lag[lag > 0]):
         sent = output[:, lag == by]
-        output[:, lag == by] = np.concatenate([sent[..., by:], np.full_like(sent[..., :by], np.nan)], axis=-1)[
-            ..., :steps
-        ]
+        output[:, lag == by] = np.concatenate([sent[..., by:], np.full_like(sent[..., :by], np.nan)], axis=-1)
     return by_step(output, signal)
 
 

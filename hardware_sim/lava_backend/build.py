@@ -133,7 +133,7 @@ def _schedule(graph: Graph, nodes: list[Node]) -> tuple[dict[str, tuple[list[Slo
 
 def build(graph: Graph, origin: Origin, folder: Path, windows: int) -> tuple[Any, int]:
     """One Process of the network, and the steps to run it for. Each signal has a .npy file in `folder`."""
-    nodes = [node for node in graph.nodes if not isinstance(node.op, ops.Boundary)]
+    nodes = graph.inner
     slots, period = _schedule(graph, nodes)
     with h5py.File(origin.path, "r") as file:
         wirings = [

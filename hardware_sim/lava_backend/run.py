@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from neurofc.export import netfile, ops
+from neurofc.export import netfile
 from neurofc.export.foreign import Origin
 from neurofc.export.graph import INPUT, Graph, Node
 from neurofc.hardware_sim.batch import Batch, Encode, as_input, spans
@@ -28,12 +28,11 @@ class Lava:
         """Stock nodes are built from a file: their `origin`, or else the graph as we write it."""
         self._origin = origin
         self.graph, self._host, self._progress = graph, Engine(graph), progress
-        self.inside = [node for node in graph.nodes if not isinstance(node.op, ops.Boundary)]
         self._before: list[Node] = []
         for node in graph.nodes:
-            if node not in self.inside and set(node.inputs) <= {INPUT, *(known.name for known in self._before)}:
+            if node not in self.graph.inner and set(node.inputs) <= {INPUT, *(known.name for known in self._before)}:
                 self._before.append(node)
-        self._after = [node for node in graph.nodes if node not in self._before + self.inside]
+        self._after = [node for node in graph.nodes if node not in self._before + self.graph.inner]
 
     def run(self, x: np.ndarray, encode: Encode | None = None) -> Iterator[Batch]:
         steps = slice(0, self.graph.input.steps)
@@ -59,10 +58,10 @@ class Lava:
         with tempfile.TemporaryDirectory(prefix="neurofc-") as scratch:
             folder = Path(scratch)
             origin = self._origin or Origin(folder / "graph.net", netfile.write(folder / "graph.net", self.graph, {}))
-            for name in known.keys() & {name for node in self.inside for name in node.inputs}:
+            for name in known.keys() & {name for node in self.graph.inner for name in node.inputs}:
                 np.save(folder / f"{name}.npy", known[name].astype(np.int32))
             records, logs, create = {}, {}, np.lib.format.open_memmap
-            for name, signal in ((node.name, self.graph.signals[node.name]) for node in self.inside):
+            for name, signal in ((node.name, self.graph.signals[node.name]) for node in self.graph.inner):
                 records[name] = create(folder / f"{name}.npy", "w+", np.int32, (count, *signal.shape))
                 logs[name] = create(folder / f"{name}.log.npy", "w+", np.int64, (len(Event), signal.steps))
             supervise(_build, (self.graph, origin, folder, count), folder, progress)

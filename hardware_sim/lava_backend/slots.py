@@ -40,7 +40,7 @@ class Slot(NamedTuple):
 
     @property
     def frame(self) -> tuple[int, ...]:
-        return (self.signal.grid or (self.signal.width,)) if self.in_turn else (self.signal.lanes, self.signal.width)
+        return self.signal.port_shape if self.in_turn else (self.signal.lanes, self.signal.width)
 
     def place(self, time: int, period: int, windows: int) -> tuple[int, int | slice, int] | None:
         """The index into [windows, lanes, steps, width] that is due at this step of a run, if any."""

@@ -72,7 +72,7 @@ class Samples:
             interface = replace(interface, input_shape=shape_of(signal))
         if steps and x.shape[1:] == interface.input_shape:  # samples with no axis for steps
             x = x[..., None]
-        port = signal.grid or (signal.width,)
+        port = signal.port_shape
         as_in_lava = foreign and port in (x.shape, x.shape[:-1])
         if as_in_lava:
             view = np.moveaxis(x.reshape(*port, -1), -1, 0)[None, None]
@@ -106,8 +106,9 @@ class Samples:
     def output(self, path: PathLike | None = None) -> Iterator[np.ndarray]:
         """Zeros in the output's shape, in memory or as a .npy file, for `store` to fill."""
         steps, dtype = self._last.steps, np.float32 if self.interface else np.int32
-        port = self._last.grid or (self._last.width,)
-        shape = (len(self.x), *self.interface.output_shape, steps) if self.interface else (*port, steps)
+        shape = (
+            (len(self.x), *self.interface.output_shape, steps) if self.interface else (*self._last.port_shape, steps)
+        )
         if path is None:
             yield np.zeros(shape, dtype)
             return
