@@ -10,7 +10,8 @@ from neurofc.export.ops import Cuba
 from neurofc.hardware_sim.kernels import kernel
 from neurofc.hardware_sim.kernels.integers import i32
 from neurofc.hardware_sim.kernels.neurons import decayed
-from neurofc.neurons.surrogate import as_array, fusable, fused_slope, spike, straight_through
+from neurofc.neurons.surrogate import aligned, as_array, empty, fusable, fused_slope, spike, straight_through
+from neurofc.neurons.threads import spread
 
 _STATE_SCALE = SLAYER_SCALE << STATE_SHIFT
 
@@ -33,7 +34,7 @@ def stepwise(x: torch.Tensor, neuron: Cuba) -> torch.Tensor:
     def truncated(value: torch.Tensor) -> torch.Tensor:
         return straight_through(value.trunc(), value)
 
-    keep_current, keep_voltage, threshold = map(int, neuron.constants)
+    keep_current, keep_voltage, threshold = kernel_constants(neuron)
     drive = truncated(x.double() * _STATE_SCALE)  # a state times a decay needs 36 bits
     current = voltage = torch.zeros_like(drive[0])
     spikes = []
@@ -46,52 +47,74 @@ def stepwise(x: torch.Tensor, neuron: Cuba) -> torch.Tensor:
 
 
 class _Fused(torch.autograd.Function):
+    """The backward pass runs the scan again, a block at a time, which is quicker than keeping its voltages."""
+
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, neuron: Cuba) -> torch.Tensor:
-        spikes, excess = x.new_empty(x.shape), x.new_empty(x.shape)
-        _forward(*map(as_array, (x, spikes, excess)), *neuron.constants)
-        ctx.neuron = neuron
-        ctx.save_for_backward(excess)
+        spikes, ctx.constants = empty(*x.shape), kernel_constants(neuron)
+        spread(cuba_forward, x.shape[1], x.numel(), _distinct_steps(x), spikes.numpy(), ctx.constants)
+        ctx.save_for_backward(x)
         return spikes
 
     @staticmethod
     def backward(ctx: Any, d_spikes: torch.Tensor) -> tuple[torch.Tensor, None]:
-        d_x = d_spikes.new_empty(d_spikes.shape)
-        keep_current, keep_voltage, _ = (np.float32(keep / DECAY_ONE) for keep in ctx.neuron.constants)
-        _backward(*map(as_array, (d_spikes, *ctx.saved_tensors, d_x)), keep_current, keep_voltage)
+        d_x, given = empty(*d_spikes.shape), map(_distinct_steps, (*ctx.saved_tensors, d_spikes))
+        spread(cuba_backward, d_x.shape[1], d_x.numel(), *given, d_x.numpy(), ctx.constants)
         return d_x, None
+
+
+def kernel_constants(neuron: Cuba) -> tuple[int, ...]:
+    return tuple(map(int, neuron.constants))
+
+
+def _distinct_steps(x: torch.Tensor) -> np.ndarray:
+    """One step, if x only repeats it."""
+    return as_array(x if x.stride(0) else x[:1])
 
 
 _BLOCK = 1024  # neurons whose state stays in the fastest cache
 
 
 @kernel
-def _forward(
-    x: np.ndarray, spikes: np.ndarray, excess: np.ndarray, keep_current: int, keep_voltage: int, threshold: int
-) -> None:
-    for start in range(0, x.shape[1], _BLOCK):
-        block = slice(start, start + _BLOCK)
-        current, voltage = np.zeros(_BLOCK, np.int32), np.zeros(_BLOCK, np.int32)
-        for step in range(len(x)):
-            now, fired, over = x[step][block], spikes[step][block], excess[step][block]
-            for n in range(len(now)):
-                u = i32(decayed(current[n], i32(keep_current)) + i32(now[n] * np.float32(_STATE_SCALE)))
-                v = i32(decayed(voltage[n], i32(keep_voltage)) + u)
-                beyond = i32(v - threshold)
-                current[n], voltage[n] = u, i32(0) if beyond > 0 else v
-                fired[n], over[n] = np.float32(beyond > 0), np.float32(beyond) * np.float32(1 / _STATE_SCALE)
+def _advance(current: np.ndarray, voltage: np.ndarray, n: int, x: float, constants: tuple) -> int:
+    """Move neuron n on by a step, and return how far it came over its threshold."""
+    keep_current, keep_voltage, threshold = constants
+    u = i32(decayed(current[n], i32(keep_current)) + i32(x * np.float32(_STATE_SCALE)))
+    v = i32(decayed(voltage[n], i32(keep_voltage)) + u)
+    beyond = i32(v - threshold)
+    current[n], voltage[n] = u, i32(0) if beyond > 0 else v
+    return beyond
 
 
 @kernel
-def _backward(
-    d_spikes: np.ndarray, excess: np.ndarray, d_x: np.ndarray, keep_current: float, keep_voltage: float
+def cuba_forward(x: np.ndarray, spikes: np.ndarray, constants: tuple, first: int, last: int) -> None:
+    current, voltage = aligned((_BLOCK,)).view(np.int32), aligned((_BLOCK,)).view(np.int32)
+    for start in range(first, last, _BLOCK):
+        block = slice(start, min(start + _BLOCK, last))
+        current[:] = voltage[:] = 0
+        for step in range(len(spikes)):
+            now, fired = x[step % len(x)][block], spikes[step][block]
+            for n in range(len(now)):
+                fired[n] = np.float32(_advance(current, voltage, n, now[n], constants) > 0)
+
+
+@kernel
+def cuba_backward(
+    x: np.ndarray, d_spikes: np.ndarray, d_x: np.ndarray, constants: tuple, first: int, last: int
 ) -> None:
-    for start in range(0, excess.shape[1], _BLOCK):
-        block = slice(start, start + _BLOCK)
-        d_current, d_voltage = np.zeros(_BLOCK, np.float32), np.zeros(_BLOCK, np.float32)
-        for step in range(len(excess) - 1, -1, -1):
-            d_fired, over, d_now = d_spikes[step][block], excess[step][block], d_x[step][block]
-            for n in range(len(over)):
-                d_v = d_fired[n] * fused_slope(over[n]) + np.float32(over[n] <= 0) * keep_voltage * d_voltage[n]
+    keep_current, keep_voltage = np.float32(constants[0] / DECAY_ONE), np.float32(constants[1] / DECAY_ONE)
+    current, voltage = aligned((_BLOCK,)).view(np.int32), aligned((_BLOCK,)).view(np.int32)
+    d_current, d_voltage = aligned((_BLOCK,)), aligned((_BLOCK,))
+    for start in range(first, last, _BLOCK):
+        block = slice(start, min(start + _BLOCK, last))
+        current[:] = voltage[:] = d_current[:] = d_voltage[:] = 0
+        for step in range(len(d_x)):  # d_x holds each excess until its gradient replaces it
+            now, over = x[step % len(x)][block], d_x[step][block]
+            for n in range(len(now)):
+                over[n] = np.float32(_advance(current, voltage, n, now[n], constants)) * np.float32(1 / _STATE_SCALE)
+        for step in range(len(d_x) - 1, -1, -1):
+            d_fired, d_now = d_spikes[step % len(d_spikes)][block], d_x[step][block]
+            for n in range(len(d_now)):
+                d_v = d_fired[n] * fused_slope(d_now[n]) + np.float32(d_now[n] <= 0) * keep_voltage * d_voltage[n]
                 d_voltage[n] = d_v
                 d_current[n] = d_now[n] = d_v + keep_current * d_current[n]

@@ -7,6 +7,7 @@ from neurofc.export import lava_compat
 from neurofc.export.fixed import DECAY_ONE, SLAYER_SCALE
 from neurofc.export.ops import Cuba
 from neurofc.neurons.cuba import cuba, on_weight_grid
+from neurofc.neurons.products import matmul
 
 
 def resting_lif(threshold: float) -> Cuba:
@@ -22,7 +23,7 @@ class FusedLayer(nn.Module):
         self.neuron, self.weight = neuron, None if weight is None else nn.Parameter(weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        return cuba(x if self.weight is None else x @ on_weight_grid(self.weight), self.neuron)
+        return cuba(x if self.weight is None else matmul(x, on_weight_grid(self.weight)), self.neuron)
 
 
 class SlayerLayer(nn.Module):

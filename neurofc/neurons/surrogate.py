@@ -1,5 +1,6 @@
 """The slope that stands in for a spike's in the backward pass."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from neurofc.hardware_sim.kernels import kernel
 
 _ONE, _SCALE = np.float32(1), np.float32(4)  # SpikeLite's surrogate scale
+LINE = 16  # floats in a cache line
 
 
 def slope(excess: Any) -> Any:
@@ -31,6 +33,26 @@ def straight_through(value: torch.Tensor, smooth: torch.Tensor) -> torch.Tensor:
 
 def fusable(x: torch.Tensor) -> bool:
     return x.device.type == "cpu" and x.dtype == torch.float32
+
+
+@kernel
+def aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """Unfilled floats that start on a cache line, so that no vector straddles two."""
+    size = 1
+    for length in shape:
+        size *= length
+    return _on_a_line(np.empty(size + LINE, np.float32)).reshape(shape)
+
+
+def empty(*shape: int) -> torch.Tensor:
+    """The same from Python. NumPy asks for huge pages, so a large one costs far fewer page faults than torch's."""
+    return torch.from_numpy(_on_a_line(np.empty(math.prod(shape) + LINE, np.float32)).reshape(shape))
+
+
+@kernel
+def _on_a_line(spare: np.ndarray) -> np.ndarray:
+    start = -np.int64(spare.ctypes.data) // 4 % LINE
+    return spare[start : start + len(spare) - LINE]
 
 
 def as_array(x: torch.Tensor) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from gradients import output_and_gradients
 from helpers import needs_lava, single
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,13 +36,6 @@ def equations_5_and_6(x, tau, theta):
         s = Heaviside.apply(u - theta)
         out.append(u * s)
     return torch.stack(out)
-
-
-def output_and_gradients(function, inputs, seed):
-    inputs = [x.clone().requires_grad_() for x in inputs]
-    out = function(*inputs)
-    weights = torch.randn(out.shape, generator=torch.Generator().manual_seed(seed))
-    return out, torch.autograd.grad((out * weights).sum(), inputs)
 
 
 @pytest.mark.parametrize("scan", [gated.gated_lif, gated.stepwise])

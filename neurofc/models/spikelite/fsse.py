@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from neurofc.neurons.gated import gated_lif
+from neurofc.neurons.products import matmul
 
 
 class FSSE(nn.Module):
@@ -51,11 +52,11 @@ class FSSE(nn.Module):
     def forward(self, x: Tensor) -> dict[str, Tensor]:
         batch, channels, lookback = x.shape
         weight, event_weight = self.folded()
-        z = torch.addmm(self.bias, x.reshape(-1, lookback), weight)
+        z = matmul(x.reshape(-1, lookback), weight) + self.bias
         trace = {}
         if self.branches:
             by_step = x.reshape(-1, lookback).T
             events = gated_lif(by_step, self.decay.repeat(1, batch), self.threshold.repeat(1, batch))
-            z = torch.addmm(z, events.flatten(0, 1).T, event_weight.flatten(0, 1))
+            z += matmul(events.flatten(0, 1).T, event_weight.flatten(0, 1))
             trace["fsse"] = events.view(lookback, -1, batch, channels).permute(2, 3, 0, 1)
         return trace | {"projection": z.view(batch, channels, -1)}

@@ -13,7 +13,7 @@ from neurofc.export.quantise import Range, integers, scale_for, shift_for, weigh
 from neurofc.export.signals import Kind, Signal
 from neurofc.models import revin
 from neurofc.models.attention import SCORE_SCALE
-from neurofc.models.spikelite import ssca
+from neurofc.models.spikelite import mask, ssca
 from neurofc.models.spikelite.model import SpikeLite
 from neurofc.neurons.cuba import on_weight_grid
 from neurofc.neurons.surrogate import as_doubles
@@ -109,7 +109,7 @@ def _mask(block: ssca.SSCA, ranges: Ranges) -> ops.ChannelMask:
         fourier_shift,
         integers(weight * weight_scale(weight)),
         shift,
-        epsilon=int(np.clip(round(ssca.EPSILON * (sum_scale / 2**shift) ** 2), 1, 1 << 30)),
+        epsilon=int(np.clip(round(mask.EPSILON * (sum_scale / 2**shift) ** 2), 1, 1 << 30)),
         gamma=round(config.gamma * RATIO_ONE),
         eta=round(config.eta * RATIO_ONE),
     )

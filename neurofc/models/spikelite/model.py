@@ -9,6 +9,7 @@ from neurofc.models.revin import RevIN
 from neurofc.models.spikelite.config import Config
 from neurofc.models.spikelite.fsse import FSSE
 from neurofc.models.spikelite.ssca import SSCA
+from neurofc.neurons.products import matmul
 
 
 class SpikeLite(nn.Module):
@@ -33,12 +34,17 @@ class SpikeLite(nn.Module):
         trace = {"normalise": x} | self.fsse(x)
         if self.ssca:
             trace |= self.ssca(trace["projection"])
-        weight, bias = self.folded_head()
-        head = trace["merge" if self.ssca else "projection"] @ weight
-        return trace | {"head": head, "forecast": self.revin.restore(head + bias, mean, deviation)}
+        return trace | self._read_out(trace["merge" if self.ssca else "projection"], mean, deviation)
 
     def forward(self, past: Tensor) -> Tensor:
-        return self.trace(past)["forecast"]
+        x, mean, deviation = self.revin(past)
+        z = self.fsse(x)["projection"]
+        return self._read_out(self.ssca.merged(z) if self.ssca else z, mean, deviation)["forecast"]
+
+    def _read_out(self, z: Tensor, mean: Tensor, deviation: Tensor) -> dict[str, Tensor]:
+        weight, bias = self.folded_head()
+        head = matmul(z, weight)
+        return {"head": head, "forecast": self.revin.restore(head + bias, mean, deviation)}
 
 
 Model = SpikeLite

@@ -7,11 +7,12 @@ from torch import Tensor, nn
 
 from neurofc.models.attention import attend
 from neurofc.models.spikelite.config import Config
-from neurofc.neurons.cuba import on_input_grid
+from neurofc.models.spikelite.mask import channel_mask
+from neurofc.models.spikelite.mixing import Mixing
+from neurofc.neurons.cuba import on_input_grid, on_weight_grid
 from neurofc.neurons.layers import BUILDS, resting_lif
-from neurofc.neurons.surrogate import straight_through
-
-EPSILON = 1e-6
+from neurofc.neurons.products import matmul
+from neurofc.neurons.surrogate import fusable
 
 HALF_THRESHOLD, UNIT_THRESHOLD = resting_lif(0.5), resting_lif(1)
 
@@ -36,11 +37,7 @@ class SSCA(nn.Module):
 
     def mask(self, relation: Tensor) -> Tensor:
         """Zeros and ones [batch, channels, channels], with the gradient of the affinities (Eq. 12-15)."""
-        own = torch.eye(relation.shape[1], dtype=torch.bool, device=relation.device)
-        distance = (relation[:, :, None] - relation[:, None]).square().sum(dim=-1) + EPSILON
-        others = distance.masked_fill(own, torch.inf) if len(own) > 1 else distance
-        affinity = (self.config.gamma * others.amin(dim=-1, keepdim=True) / distance).clamp(max=1)
-        return straight_through((affinity > self.config.eta).to(affinity.dtype), affinity).masked_fill(own, 1)
+        return channel_mask(relation, self.config.gamma, self.config.eta)
 
     def forward(self, z: Tensor) -> dict[str, Tensor]:
         spectrum = torch.fft.rfft(z).abs()
@@ -56,5 +53,17 @@ class SSCA(nn.Module):
             "spectrum": spectrum,
             "relation": relation,
             "mask": mask,
-            "merge": z + attended.mean(dim=0) @ self.out_weight,
+            "merge": self._merge(z, attended.sum(dim=0)),
         }
+
+    def merged(self, z: Tensor) -> Tensor:
+        """The last of those stages alone, which is quicker."""
+        if self.config.blocks != "fused" or not fusable(z):
+            return self(z)["merge"]
+        mask = self.mask(self.relation(torch.fft.rfft(z).abs()))
+        neurons = self.tokens.neuron, self.qkv.neuron, self.attended.neuron
+        given = on_input_grid(z), on_weight_grid(self.qkv.weight), mask
+        return self._merge(z, Mixing.apply(*given, self.config.steps, self.config.heads, neurons))
+
+    def _merge(self, z: Tensor, counts: Tensor) -> Tensor:
+        return z + matmul(counts, self.out_weight / self.config.steps)
