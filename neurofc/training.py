@@ -17,7 +17,7 @@ from neurofc.baselines import score_baselines
 from neurofc.calibration import calibrate
 from neurofc.card import Card
 from neurofc.checkpoint import Checkpoint, build_module, weights_digest
-from neurofc.data.known import KNOWN
+from neurofc.data.known import KNOWN, SCALINGS
 from neurofc.data.read import Data, read
 from neurofc.data.series import Series
 from neurofc.data.shares import Asked
@@ -48,6 +48,7 @@ def train(
     lookback: int | None = None,
     predict: str | Sequence[str] | None = None,
     split: Asked | None = None,
+    scaling: str | None = None,
     epochs: int | None = None,
     seed: int = 0,
     device: str | torch.device = "auto",
@@ -59,25 +60,21 @@ def train(
     """Fit on the training rows, select and calibrate on the validation rows, and score on the test rows.
 
     `predict` names the columns to forecast; the rest are covariates. `split` is shares, "70/10/20", or row counts.
+    `scaling` is "channel", "matrix" or "maximum"; a known data set has its protocol's.
     `output` gets the best checkpoint so far after each epoch, from which `resume` goes on to the same result.
     `settings` are the model's and the schedule's, as `--set` takes them: `ssca=False`, `lr=3e-4`.
     """
     began = time.perf_counter()
-    config_type = models.config_type(model)
-    allowed = config_type.names() + Schedule.names()
-    for name in settings:
-        require(name in allowed, f"{model} has no setting {name!r}: choose from {', '.join(allowed)}")
+    require_settings(model, settings)
     seed = operator.index(seed)
     epochs = None if epochs is None else operator.index(epochs)
     require(epochs is None or epochs >= 1, "epochs must be at least 1")
     require(0 <= seed < 1 << 63, "the seed must be from 0 to 2^63")
     require(output or not resume, "resume needs the output of the run that it continues")
     where, series = find_device(str(device)), read(data)
-    targets, (lookback, horizon) = _targets(series, predict), _lengths(series, lookback, horizon)
-    presets = KNOWN[series.known].presets.get(model, {}) if series.known else {}
-    settings = presets | config_type.implied(settings, covariates=len(targets) < len(series.columns)) | settings
-    config, schedule = config_type.pick(settings), Schedule.pick(settings)
-    task = Task.fit(series, lookback, horizon, targets, split, config.mixes_channels)
+    targets, (lookback, horizon) = targets_of(series, predict), _lengths(series, lookback, horizon)
+    (config, schedule), scaling = resolve_settings(model, settings, series, targets), scaling or _scaling(series)
+    task = Task.fit(series, lookback, horizon, targets, split, config.mixes_channels, scaling)
     train_windows, validation, test = (task.windows(series, part) for part in task.split._fields)
     used, tell = asdict(config) | asdict(schedule), say if progress else lambda line: None
     notes = [*train_windows.notes, *validation.notes, *test.notes]
@@ -87,6 +84,7 @@ def train(
             f"so the other columns ({some(task.unused)}) are left out"
         )
     recipe = {"model": model, "seed": seed, "epochs": epochs, **used, **_recipe(series, task, targets)}
+    recipe["scaling"] = None if scaling == "channel" else scaling
     files = RunFiles.open(output, recipe, resume) if output else None
     best = files and files.earlier
     if best and best.resume is None:
@@ -138,6 +136,27 @@ def train(
     return trained
 
 
+def require_settings(model: str, settings: dict[str, Any]) -> None:
+    allowed = models.config_type(model).names() + Schedule.names()
+    for name in settings:
+        require(name in allowed, f"{model} has no setting {name!r}: choose from {', '.join(allowed)}")
+
+
+def resolve_settings(
+    model: str, settings: dict[str, Any], series: Series, targets: tuple[str, ...]
+) -> tuple[Any, Schedule]:
+    """The model's settings and the schedule, with the defaults that this data gives them."""
+    config_type = models.config_type(model)
+    presets = KNOWN[series.known].presets.get(model, {}) if series.known else {}
+    settings = presets | config_type.implied(settings, covariates=len(targets) < len(series.columns)) | settings
+    return config_type.pick(settings), Schedule.pick(settings)
+
+
+def _scaling(series: Series) -> str:
+    protocol = KNOWN[series.known].protocol if series.known else None
+    return protocol.scaling if protocol and protocol.scaling in SCALINGS else "channel"
+
+
 def _lengths(series: Series, lookback: int | None, horizon: int | None) -> tuple[int, int]:
     protocol = KNOWN[series.known].protocol if series.known else None
     usual = (protocol.lookback, protocol.horizons[0]) if protocol and protocol.lookback else (USUAL_STEPS, USUAL_STEPS)
@@ -146,7 +165,7 @@ def _lengths(series: Series, lookback: int | None, horizon: int | None) -> tuple
     )
 
 
-def _targets(series: Series, predict: str | Sequence[str] | None) -> tuple[str, ...]:
+def targets_of(series: Series, predict: str | Sequence[str] | None) -> tuple[str, ...]:
     """In the file's order."""
     asked = [predict] if isinstance(predict, str | int) else [] if predict is None else list(predict)
     asked = listed(map(str, asked or (KNOWN[series.known].predict if series.known else ())), series.columns)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import neurofc
 from neurofc.cli.inputs import Inputs
-from neurofc.cli.options import Data, Json, MaxChips, MaxCores, Reading, reads_tables
+from neurofc.cli.options import Data, Json, MaxChips, MaxCores, Reading, Settings, parse_settings, reads_tables
 from neurofc.cli.output import check_output, show
 from neurofc.export.errors import require
 from neurofc.models import MODELS
@@ -38,16 +38,19 @@ def train(
         Option(metavar="COLUMN", help="A column to forecast; the rest are covariates. Repeatable."),
     ] = None,
     split: Annotated[str | None, Option(help="Training/validation/test, as shares (70/10/20) or rows.")] = None,
+    scaling: Annotated[
+        str | None, Option(help="channel, matrix or maximum. By default channel, or a known set's.")
+    ] = None,
     epochs: Annotated[int | None, Option(help="At most this many. By default 10; more for a short series.")] = None,
     seed: Annotated[int, Option(help="For the first weights and the order of windows.")] = 0,
     device: Annotated[str, Option(help="cpu, cuda, cuda:N, or auto for CUDA where there is one.")] = "auto",
-    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Repeat for each setting.")] = None,
+    settings: Settings = None,
     output: Annotated[Path, Option("--output", "-o", help="The checkpoint to write.")] = Path("model.pt"),
     resume: Annotated[bool, Option("--resume", help="Go on with the interrupted run at -o.")] = False,
     as_json: Json = False,
 ) -> None:
     """Fit a model, select it on the validation rows, and score it on the test rows."""
-    task = {"horizon": horizon, "lookback": lookback, "predict": predict, "split": split}
+    task = {"horizon": horizon, "lookback": lookback, "predict": predict, "split": split, "scaling": scaling}
     options: dict[str, Any] = task | {
         "epochs": epochs,
         "seed": seed,
@@ -55,14 +58,7 @@ def train(
         "output": output,
         "resume": resume,
     }
-    chosen: dict[str, Any] = {}
-    for setting in settings or []:
-        key, equals, value = setting.partition("=")
-        require(equals, f"--set takes KEY=VALUE, not {setting!r}")
-        require(
-            key not in (*options, "data", "model", "progress"), f"{key} is not a setting: see `neurofc train --help`"
-        )
-        chosen[key] = value
+    chosen = parse_settings(settings, "train", (*options, "data", "model", "progress"))
     series = Inputs(reading).series(data)
     check_output(output, "checkpoint", series.path)
     trained = neurofc.train(series, model, **options, **chosen)

@@ -1,12 +1,14 @@
 """The arguments and options that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from neurofc.export.errors import require
 
 DATA_HELP = "A table or a known name such as ETTh1; for a chain of SLAYER blocks, a .npy file."
 
@@ -21,6 +23,7 @@ Steps = Annotated[int | None, Option(help="Hold a .npy input of one step for thi
 MaxCores = Annotated[int | None, Option(help="Take the fastest mapping within this many cores.")]
 MaxChips = Annotated[int | None, Option(help="The same in chips. By default, the fewest that will do.")]
 Level = Annotated[float | None, Option(help="The intervals' per cent: 50, 60, 70, 80, 90 (default), 95, 98 or 99.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Repeat for each setting.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 Reading = dict[str, Any]  # the options below that were given, as `neurofc.read` takes them
@@ -36,6 +39,17 @@ _READING = {
     "step": (str, "STEP", "The time between rows, such as 15min or month; or rows, to take them as they come."),
     "period": (str, "common|all", "What to keep, where series start or end apart."),
 }
+
+
+def parse_settings(settings: list[str] | None, command: str, options: Container[str]) -> dict[str, Any]:
+    """`options` are the keywords that the command's function has for other uses."""
+    chosen = {}
+    for setting in settings or []:
+        key, equals, value = setting.partition("=")
+        require(equals, f"--set takes KEY=VALUE, not {setting!r}")
+        require(key not in options, f"{key} is not a setting: see `neurofc {command} --help`")
+        chosen[key] = value
+    return chosen
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:

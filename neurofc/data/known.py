@@ -10,13 +10,18 @@ from neurofc.data.series import Split
 from neurofc.export.errors import InputError
 
 SAMPLE = "greensboro"
+SCALINGS = {
+    "channel": "z-score per channel",
+    "matrix": "one z-score for all channels",
+    "maximum": "each channel's maximum",
+}
 
 
 class Protocol(NamedTuple):
     suite: str
     lookback: int | None
     horizons: tuple[int, ...]
-    scaling: str
+    scaling: str  # a key of `SCALINGS`, or none
     scores: str
 
 
@@ -70,10 +75,10 @@ def cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "neurofc"
 
 
-_LONG_TERM = Protocol("long-term", 96, (96, 192, 336, 720), "z-score per channel", "MSE, MAE")
-_SEQSNN = Protocol("seqsnn", 168, (6, 24, 48, 96), "one scale for all channels", "R2, RSE")
+_LONG_TERM = Protocol("long-term", 96, (96, 192, 336, 720), "channel", "MSE, MAE")
+_SEQSNN = Protocol("seqsnn", 168, (6, 24, 48, 96), "matrix", "R2, RSE")
 _ROADS = _SEQSNN._replace(lookback=12)
-_EPF = Protocol("epf", 168, (24,), "z-score per channel", "MSE, MAE")
+_EPF = Protocol("epf", 168, (24,), "channel", "MSE, MAE")
 _ONLINE = Protocol("online", None, (1, 10), "none", "RMSE, Wasserstein, steps to converge")
 
 _UNSTATED = "none stated"
@@ -133,7 +138,7 @@ _SETS = (
     KnownSet("METR-LA", ("metr-la.h5", "metr_la.h5", "METR-LA.csv"), (34272, 207), _LI, _ROADS,
              Remote(f"{_ZENODO}/METR-LA.csv", "md5:7c463fcbd28ecc6c9cd93e1ca120aaaa"), _shares(34272, 70, 20)),
     KnownSet("PEMS-BAY", ("pems-bay.h5", "pems_bay.h5", "PEMS-BAY.csv"), (52116, 325), _LI,
-             _ROADS._replace(scaling="each channel's maximum"),
+             _ROADS._replace(scaling="maximum"),
              Remote(f"{_ZENODO}/PEMS-BAY.csv", "md5:c8dea58987a5882e946217c22fdb8256"), _shares(52116, 70, 20)),
     KnownSet("Solar", ("solar_AL.txt",), (52560, 137), Origin("NREL, prepared by Lai et al. 2018", _UNSTATED), _SEQSNN,
              Remote(f"{_LSTNET}/solar-energy/solar_AL.txt.gz", "md5:41ef7fdc958c2ca3fac9cd06d6227073"),
@@ -179,6 +184,11 @@ def listing() -> list[dict[str, Any]]:
     return [_row(known) for known in KNOWN.values()]
 
 
+def _in_words(protocol: Protocol) -> dict[str, Any]:
+    scaling = SCALINGS.get(protocol.scaling, protocol.scaling)
+    return protocol._asdict() | {"horizons": list(protocol.horizons), "scaling": scaling}
+
+
 def _row(known: KnownSet) -> dict[str, Any]:
     protocol, path = known.protocol, known.find()
     online = protocol is not None and protocol.suite == "online"  # which predicts each row, and then sees it
@@ -187,7 +197,7 @@ def _row(known: KnownSet) -> dict[str, Any]:
         "rows": known.shape[0],
         "columns": known.shape[1],
         **known.origin._asdict(),
-        "protocol": protocol and {**protocol._asdict(), "horizons": list(protocol.horizons)},
+        "protocol": protocol and _in_words(protocol),
         "split": None if online else (known.split or Split.default(known.shape[0]))._asdict(),
         "predict": list(known.predict),
         "files": list(known.files),

@@ -1,7 +1,10 @@
 """A column's scale, and its spikes: readings so far out that one would swamp the scale, or any window that holds it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from neurofc.data.known import SCALINGS
 from neurofc.data.series import Series
 from neurofc.export.errors import require
 from neurofc.hardware_sim.kernels import kernel
@@ -10,15 +13,33 @@ FACTOR = 10
 LONGEST = 3  # readings; what lasts longer is a new level
 
 
-def fit_scale(series: Series, name: str, values: np.ndarray, lookback: int) -> tuple[float, float, float]:
-    """The mean, deviation and usual width of a column's observed training values."""
+def fit_scales(
+    series: Series, columns: Iterable[tuple[str, np.ndarray]], lookback: int, scaling: str
+) -> list[tuple[float, float, float]]:
+    """Each column's offset, divisor and usual width, from its name and its observed training values."""
+    require(scaling in SCALINGS, f"scaling must be {' or '.join(SCALINGS)}, not {scaling!r}")
+    kept, widths = zip(*(_without_spikes(series, *column, lookback) for column in columns), strict=True)
+    if scaling == "matrix":
+        scales = [_standard(np.concatenate(kept))] * len(kept)
+    elif scaling == "maximum":
+        scales = [(0.0, float(np.abs(values).max()) or 1.0) for values in kept]
+    else:
+        scales = [_standard(values) for values in kept]
+    return [(*scale, width) for scale, width in zip(scales, widths, strict=True)]
+
+
+def _without_spikes(series: Series, name: str, values: np.ndarray, lookback: int) -> tuple[np.ndarray, float]:
     require(len(values), f"{series.name} has no value of {name!r} in its training rows: leave it out with --columns")
     middle, width = _usual(values)
     if not series.known:
         values = values[~hold_spikes(values.copy(), np.ones(len(values), bool), middle, width, lookback)]
+    return values, width
+
+
+def _standard(values: np.ndarray) -> tuple[float, float]:
     mean = float(values.mean())
     constant = np.ptp(values) <= 4 * np.spacing(abs(mean))
-    return mean, (abs(mean) or 1.0) if constant else float(values.std()), width
+    return mean, (abs(mean) or 1.0) if constant else float(values.std())
 
 
 def _usual(values: np.ndarray) -> tuple[float, float]:

@@ -5,11 +5,30 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
-from neurofc.data.series import Split
+from neurofc.data.known import KNOWN
+from neurofc.data.series import Series, Split
 from neurofc.export.errors import require
 
 Asked = str | Sequence[float]
 Shares = tuple[int, ...]  # of training, validation and test, in proportion
+
+
+def split_for(series: Series, lookback: int, horizon: int, asked: Asked | None) -> tuple[Split, Shares]:
+    """The split that was asked for, or else the protocol's, if each part has room for a window."""
+    require(lookback >= 2 and horizon >= 1, "the look-back must be at least 2, and the horizon at least 1")
+    rows, chosen = (protocol_split(series), ()) if asked is None else resolve(asked, len(series))
+    require(
+        rows.train >= lookback + horizon and min(rows.validation, rows.test) >= horizon,
+        f"{series.name} is too short: its {len(series):,} rows split into {rows.train:,} for training, "
+        f"{rows.validation:,} for validation and {rows.test:,} for the test, which need "
+        f"{lookback + horizon:,}, {horizon:,} and {horizon:,}; use more rows, "
+        f"{'a split whose shares add up to 100, ' * bool(chosen)}or a shorter horizon or look-back",
+    )
+    return rows, chosen
+
+
+def protocol_split(series: Series) -> Split:
+    return (KNOWN[series.known].split if series.known else None) or Split.default(len(series))
 
 
 def resolve(asked: Asked, rows: int) -> tuple[Split, Shares]:

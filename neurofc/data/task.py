@@ -11,13 +11,12 @@ import numpy as np
 
 from neurofc.data import landmarks
 from neurofc.data.habits import Habits, habits_of
-from neurofc.data.known import KNOWN
 from neurofc.data.landmarks import Landmarks
 from neurofc.data.options import Reading
 from neurofc.data.read import Data, read_for
-from neurofc.data.scaling import fit_scale, hold_spikes
+from neurofc.data.scaling import fit_scales, hold_spikes
 from neurofc.data.series import Series, Split
-from neurofc.data.shares import Asked, Shares, divide, resolve
+from neurofc.data.shares import Asked, Shares, divide, protocol_split, split_for
 from neurofc.data.windows import Windows, local_times, sliding
 from neurofc.export.errors import InputError, require
 from neurofc.export.files import digest
@@ -30,7 +29,7 @@ class Task:
     columns: tuple[str, ...]
     lookback: int
     horizon: int
-    mean: tuple[float, ...]  # of the training rows' observed values
+    mean: tuple[float, ...]  # with `deviation`, each column's scale, from the training rows' observed values
     deviation: tuple[float, ...]
     split: Split
     fingerprint: str  # of the whole series
@@ -53,22 +52,15 @@ class Task:
         predict: Sequence[str] = (),
         split: Asked | None = None,
         covariates: bool = True,
+        scaling: str = "channel",
     ) -> "Task":
         """Without `covariates`, the columns that are not predicted are left out."""
-        require(lookback >= 2 and horizon >= 1, "the look-back must be at least 2, and the horizon at least 1")
-        rows, chosen = (_protocol_split(series), ()) if split is None else resolve(split, len(series))
-        if rows.train < lookback + horizon or min(rows.validation, rows.test) < horizon:
-            raise InputError(
-                f"{series.name} is too short: its {len(series):,} rows split into {rows.train:,} for training, "
-                f"{rows.validation:,} for validation and {rows.test:,} for the test, which need "
-                f"{lookback + horizon:,}, {horizon:,} and {horizon:,}; use more rows, "
-                f"{'a split whose shares add up to 100, ' * bool(chosen)}or a shorter horizon or look-back"
-            )
+        rows, chosen = split_for(series, lookback, horizon, split)
         unused = () if covariates or not predict else tuple(name for name in series.columns if name not in predict)
         columns = tuple(predict) if unused else series.columns
         (values, observed), seen = _select(series, columns, unused), rows.train + rows.validation
         train = zip(columns, values[: rows.train].T, observed[: rows.train].T, strict=True)
-        scales = [fit_scale(series, name, x[kept], lookback) for name, x, kept in train]
+        scales = fit_scales(series, ((name, x[kept]) for name, x, kept in train), lookback, scaling)
         mean, deviation, usual = zip(*scales, strict=True)
         period = () if series.times is None else tuple(map(str, series.times[[0, seen - 1]]))
         targets = tuple(predict) if 0 < len(predict) < len(columns) else ()
@@ -198,7 +190,7 @@ class Task:
     def _rows(self, series: Series, part: str) -> tuple[range, tuple[str, ...]]:
         if self.trained_on(series):
             return self.split.rows(part), ()
-        rows = (divide(len(series), self.shares) if self.shares else _protocol_split(series)).rows(part)
+        rows = (divide(len(series), self.shares) if self.shares else protocol_split(series)).rows(part)
         if part == "train" or len(rows) < self.horizon:
             return rows, ()
         seen, same_times = self._seen(series)
@@ -239,10 +231,6 @@ class Task:
     def _fingerprint(self, series: Series) -> str:
         observed = self.select(series)[1]
         return digest({"values": self._comparable(series)} | ({} if observed.all() else {"observed": observed}))
-
-
-def _protocol_split(series: Series) -> Split:
-    return (KNOWN[series.known].split if series.known else None) or Split.default(len(series))
 
 
 def _select(series: Series, columns: tuple[str, ...], unused: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
