@@ -27,6 +27,6 @@ lint: setup
 # So does NeuroBench, a test oracle, whose data loaders would bring much that the tests do not use.
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-warn-conflicts --constraint constraints.txt --editable ".[lava,dev]"
+	$(BIN)/pip install --quiet --no-warn-conflicts --constraint constraints.txt --editable ".[lava,ray,dev]"
 	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps --ignore-requires-python lava-nc lava-dl neurobench
 	touch $@

@@ -11,6 +11,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from neurofc.bench.command import benchmark
     from neurofc.chain import Chain
     from neurofc.checkpoint import Checkpoint
     from neurofc.data.read import read
@@ -31,6 +32,7 @@ __all__ = [
     "LavaError",
     "Net",
     "NeurofcError",
+    "benchmark",
     "compare",
     "deploy",
     "load",
@@ -43,6 +45,7 @@ _HOMES = {
     "Checkpoint": "checkpoint",
     "Forecast": "forecasting",
     "Net": "net",
+    "benchmark": "bench.command",
     "compare": "report.documents",
     "deploy": "deployment",
     "load": "loading",

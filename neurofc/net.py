@@ -138,15 +138,17 @@ class Net:
         target: Chip | PathLike | None = None,
         max_cores: int | None = None,
         max_chips: int | None = None,
+        brief: bool = False,
         progress: bool = False,
     ) -> Report:
         """Accuracy beside the baselines, and fit, energy and latency from the events of the whole test split.
 
-        The target and its limits are those of the export, unless others are given.
+        The target and its limits are those of the export, unless others are given. `brief` saves the time of the other
+        mappings, the tiles and the frequencies.
         """
         series, card = self.card.task.read(data), self.card
         test = self._test(series)
-        profile = Profile(self.graph, self.target.but(target, max_cores, max_chips), len(test))
+        profile = Profile(self.graph, self.target.but(target, max_cores, max_chips), len(test), brief)
         exact, _ = self._float_accuracy(series, checkpoint)
         run = running.forecast(self.graph, test, "engine", progress, watch=profile.add, intervals=card.intervals)
         baselines = card.baselines if card.task.trained_on(series) else score_baselines(card.task, series, test)

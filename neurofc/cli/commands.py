@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from neurofc.cli import looking, making, using
+from neurofc.cli import benching, looking, making, using
 
 EXAMPLES: dict[Callable[..., None], str] = {
     making.demo: "-o demo",
@@ -14,6 +14,7 @@ EXAMPLES: dict[Callable[..., None], str] = {
     using.verify: "model.net ETTh1 --checkpoint model.pt",
     using.report: "model.net ETTh1 -o report.html",
     using.forecast: "model.net load.csv -o next.csv",
+    benching.bench: "long-term --datasets ETTh1 load.csv --horizons 96 192 --seeds 0 1 2 -o results",
     looking.inspect: "load.csv",
     looking.datasets: "--download ETTh1",
     looking.doctor: "--json",
@@ -27,4 +28,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command, example in EXAMPLES.items():
-    app.command(epilog=f"Example: neurofc {command.__name__} {example}")(command)
+    parser = benching.SeveralValues if command is benching.bench else None
+    app.command(cls=parser, epilog=f"Example: neurofc {command.__name__} {example}")(command)

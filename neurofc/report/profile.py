@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurofc.export.graph import Graph
-from neurofc.export.ops import Attention, Place
+from neurofc.export.ops import Attention, GatedLif, Place
 from neurofc.export.partition import on_chip
 from neurofc.export.signals import Kind
 from neurofc.export.target import Target
@@ -19,6 +19,7 @@ from neurofc.hardware_sim.chip.mapping import Mapper
 from neurofc.hardware_sim.energy import PRICES_45NM_PJ, microjoules_45nm
 from neurofc.hardware_sim.events import totals
 from neurofc.models import HEAD_NODES
+from neurofc.report.encoder import EncoderStudy
 from neurofc.report.fit import describe_fit
 from neurofc.report.tiles import TileStudy
 from neurofc.running import Run
@@ -31,15 +32,17 @@ Json = dict[str, Any]
 
 
 class Profile:
-    def __init__(self, graph: Graph, target: Target, windows: int) -> None:
+    def __init__(self, graph: Graph, target: Target, windows: int, brief: bool = False) -> None:
         self._graph, self._target = graph, target
         self._mapper = Mapper(graph, target.chip)
         self._chosen = self._mapper.choose(target.cores)
         self._meter, self._host = Meter(self._mapper, self._chosen), HostMeter(graph, target.chip)
         others = (mapping for mapping in self._mapper.alternatives(self._chosen) if mapping != self._chosen)
-        self._others = [Meter(self._mapper, mapping) for mapping in others]
+        self._others = [Meter(self._mapper, mapping) for mapping in (() if brief else others)]
         self._every = -(-windows // max(TRADE_LANES // graph.lanes, 1))
-        self._studies = [TileStudy(node, graph, windows) for node in graph.nodes if isinstance(node.op, Attention)]
+        studied = () if brief else graph.nodes
+        self._studies = [TileStudy(node, graph, windows) for node in studied if isinstance(node.op, Attention)]
+        self._encoders = [EncoderStudy(node, graph, windows) for node in studied if isinstance(node.op, GatedLif)]
         self._raster: dict[str, list[np.ndarray]] = defaultdict(list)  # a long window comes in parts
 
     def add(self, batch: Batch) -> None:
@@ -47,6 +50,8 @@ class Profile:
         self._host.add(batch)
         for study in self._studies:
             study.add(batch)
+        for encoder in self._encoders:
+            encoder.add(batch)
         if self._others and (sample := batch.every(self._every)):
             for meter in self._others:
                 meter.add(sample)
@@ -83,6 +88,7 @@ class Profile:
             "core_map": {"cores_per_chip": chip.cores_per_chip, "cores": self._cores()},
             "raster": [self._spikes(name, np.hstack(parts)) for name, parts in self._raster.items()],
             "masks": [study.result() for study in self._studies],
+            "fsse": [encoder.result() for encoder in self._encoders],
             "prices_pj": PRICES_45NM_PJ,
             "constants": chip.table,
             "evidence": chip.evidence,

@@ -3,8 +3,10 @@
 blocks       what a view is made of, and how numbers read
 results      the views of most commands
 tables       the views of data
-report       the view of a report, and `verdict` its first lines
+report       the view of a report, `verdict` its first lines, and `encoder` its part on FSSE
 comparison   the view of several reports
+suite        the view of a benchmark suite
 terminal     blocks as text
-page         blocks as HTML, with `plots` for their figures
+markdown     blocks as Markdown
+page         blocks as HTML, with `plots`, `suite_plots` and `encoder_plots` for their figures
 """

@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 class Figure(NamedTuple):
     """A terminal leaves it out, so a table beside it gives its numbers."""
 
-    kind: str  # a function of `plots`, or "cores"
+    kind: str  # a function of `plots`, one of another view module as "module.function", or "cores"
     caption: str
     data: Any
 

@@ -1,6 +1,7 @@
 """A report's figures. Each function draws one kind, from the report's JSON."""
 
 import base64
+import importlib
 import io
 import warnings
 from itertools import cycle
@@ -40,7 +41,8 @@ def draw(figure: Figure) -> str:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text
         canvas = Canvas((WIDTH, 3), layout="constrained")
-        globals()[figure.kind](canvas, figure.data)
+        module, _, function = figure.kind.rpartition(".")
+        getattr(importlib.import_module(f"neurofc.views.{module or 'plots'}"), function)(canvas, figure.data)
         canvas.savefig(image, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
@@ -49,7 +51,7 @@ def colours(result: Json) -> dict[str, str]:
     return dict(zip((node["node"] for node in result["nodes"]), cycle(PALETTE)))
 
 
-def _label(name: str) -> str:
+def shortened(name: str) -> str:
     printable = "".join(c if c.isprintable() else " " for c in name)
     return printable if len(printable) <= 48 else printable[:47] + "\N{HORIZONTAL ELLIPSIS}"
 
@@ -66,7 +68,7 @@ def forecasts(canvas: Canvas, example: Json) -> None:
         axes.plot(np.arange(1 - len(past), 1), past, color=MUTED, lw=1, label="look-back")
         axes.plot(ahead, truth, color=INK, lw=1, marker=marker, label="truth")
         axes.plot(ahead, channel["forecast"], color=ACCENT, lw=1.6, marker=marker, label="integer forecast")
-        axes.set(title=_label(channel["name"]), xlabel="steps ahead" if index > len(channels) - columns else None)
+        axes.set(title=shortened(channel["name"]), xlabel="steps ahead" if index > len(channels) - columns else None)
     canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=3)
 
 
@@ -163,7 +165,7 @@ def rivals(canvas: Canvas, reports: list[Json]) -> None:
         if one["metrics"]:
             point = (one["energy_uj"]["chip_dynamic"] + one["energy_uj"]["chip_static"]) * 1e-6, one["metrics"]["mse"]
             axes.plot(*point, "o", color=colour[one["task"]], ms=8)
-            axes.annotate(f"{index}. {_label(one['net'])}", point, (7, 3), textcoords="offset points")
+            axes.annotate(f"{index}. {shortened(one['net'])}", point, (7, 3), textcoords="offset points")
     axes.set(xscale="log", xlabel="estimated energy a window; one colour for each task", ylabel="MSE")
     axes.margins(0.2)
     low, high = axes.get_xlim()

@@ -17,6 +17,7 @@ from neurofc.views.blocks import (
     table,
     view,
 )
+from neurofc.views.encoder import encoder
 from neurofc.views.verdict import headline, unit_of, wait_in_words
 
 SHOWN_WAITS = 6
@@ -52,6 +53,7 @@ def report(result: Json) -> View:
         *summary(result),
         *_latency(result),
         *_activity(result),
+        *(block for study in result["fsse"] for block in encoder(study)),
         *_cores(result),
         *(block for mask in result["masks"] for block in _mask(mask)),
         *_assumptions(result),

@@ -151,7 +151,7 @@ def test_the_page_stands_alone_and_keeps_names_as_text(tmp_path):
     drawn = [
         ElementTree.fromstring(base64.b64decode(link.removeprefix("data:image/svg+xml;base64,"))) for link in page.links
     ]
-    assert len(drawn) == 5
+    assert len(drawn) == 6
     assert set(names[:2]) <= set(drawn[0].itertext())
     for heading in ("Accuracy", "Energy", "Latency", "Activity", "Cores", "Mask and tiles", "Assumptions"):
         assert heading in page.text

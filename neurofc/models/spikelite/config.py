@@ -8,6 +8,8 @@ from neurofc.export.errors import require
 from neurofc.export.ops import Attention
 from neurofc.settings import Settings, ranged
 
+FIRST_DECAYS = 0.9, 0.3  # of the slowest and the fastest branch, before training
+
 
 @dataclass(frozen=True)
 class Config(Settings):

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from neurofc.models.spikelite.config import FIRST_DECAYS
 from neurofc.neurons.gated import gated_lif
 from neurofc.neurons.products import matmul
 
@@ -17,7 +18,7 @@ class FSSE(nn.Module):
     def __init__(self, channels: int, lookback: int, branches: int, width: int) -> None:
         super().__init__()
         self.branches = branches
-        slow_to_fast = torch.linspace(0.9, 0.3, branches)[:, None].repeat(1, channels)
+        slow_to_fast = torch.linspace(*FIRST_DECAYS, branches)[:, None].repeat(1, channels)
         self.decay_logit = nn.Parameter(slow_to_fast.logit())
         self.log_threshold = nn.Parameter(torch.zeros(branches, channels))
         bound = lookback**-0.5
