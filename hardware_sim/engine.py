@@ -22,6 +22,11 @@ MOST_THREADS = 16
 States = dict[str, Future[State]]  # each layer's, once a part of a window has passed it
 
 
+def reuse_memory() -> None:
+    """Once glibc has freed one large block it reuses smaller ones, instead of faulting fresh pages in every batch."""
+    np.empty(30 << 20, np.uint8)
+
+
 class Engine:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -63,8 +68,7 @@ class Engine:
         threads, length = min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS), self.graph.input.steps
         splits = self._layers_only and self.window_values > BATCH_VALUES
         part = length * BATCH_VALUES // self.window_values if splits else length
-        # Once glibc has freed one large block it reuses smaller ones, instead of faulting fresh pages in every batch.
-        np.empty(30 << 20, np.uint8)
+        reuse_memory()
         with ThreadPoolExecutor(threads) as pool:
             pending: deque[Future[Batch]] = deque()
             for windows in spans(len(x), BATCH_VALUES // self.window_values):

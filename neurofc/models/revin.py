@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from neurofc.export import ops
 from neurofc.export.graph import INPUT, Node
+from neurofc.neurons.rescale import rescale
 
 EPSILON = 1e-5
 
@@ -19,12 +20,11 @@ class RevIN(nn.Module):
     def forward(self, past: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The normalised [batch, channels, steps], its mean and its deviation."""
         mean = past.mean(dim=-1, keepdim=True)
-        centred = past - mean
-        deviation = torch.sqrt(centred.square().mean(dim=-1, keepdim=True) + EPSILON)
-        return torch.addcmul(self.shift, centred, self.log_gain.exp() / deviation), mean, deviation
+        deviation = torch.sqrt((past - mean).square_().mean(dim=-1, keepdim=True) + EPSILON)
+        return rescale(past, mean, self.log_gain.exp() / deviation, self.shift), mean, deviation
 
     def restore(self, forecast: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
-        return torch.addcmul(mean, forecast - self.shift, deviation / self.log_gain.exp())
+        return rescale(forecast, self.shift, deviation / self.log_gain.exp(), mean)
 
     def affine(self) -> tuple[np.ndarray, np.ndarray]:
         """Each channel's gain and shift."""

@@ -1,8 +1,9 @@
-"""The slope that stands in for a spike's in the backward pass."""
+"""The slope that stands in for a spike's in the backward pass, and what the fused operations share."""
 
 import math
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 
@@ -19,6 +20,8 @@ def slope(excess: Any) -> Any:
 
 
 fused_slope = kernel(slope)
+# Free to sum in vectors, in an order that is the same on every run.
+summing_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
 
 
 def spike(fired: torch.Tensor, excess: torch.Tensor) -> torch.Tensor:

@@ -8,11 +8,13 @@ from gradients import output_and_gradients
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from neurofc.losses import mean_error
 from neurofc.models import attention
 from neurofc.models.spikelite import mask
 from neurofc.models.spikelite.config import Config
 from neurofc.models.spikelite.model import SpikeLite
 from neurofc.neurons import products, threads
+from neurofc.neurons.rescale import rescale
 
 seeds, sizes = st.integers(0, 2**32 - 1), st.sampled_from([1, 2, 7, 33, 130, 800])
 
@@ -46,6 +48,23 @@ def test_the_mask_with_ties_for_the_nearest(seed, channels, rank, gamma):
     relation[..., 0] = torch.randperm(channels)  # no two alike
     fused, plain = (lambda r, f=f: f(r, gamma, 0.2871) for f in (mask.channel_mask, mask.every_pair))
     assert_same(fused, plain, [relation], seed)
+
+
+@given(seed=seeds, steps=sizes)
+def test_rescaling_rows(seed, steps):
+    torch.manual_seed(seed)
+    inputs = torch.randn(2, 3, steps), torch.randn(3, 1), torch.randn(2, 3, 1), torch.randn(2, 1, 1)
+    assert_same(rescale, lambda x, origin, gain, offset: (x - origin) * gain + offset, inputs, seed, exact=False)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(("loss", "value", "slope"), [("mae", 5, [1, 0, 0, -1]), ("mse", 13, [4, 0, 0, -6])])
+def test_losses_by_hand_with_a_gap(dtype, loss, value, slope):
+    forecast = torch.tensor([3, 5, 7, 1], dtype=dtype, requires_grad=True)
+    error = mean_error(loss, forecast, torch.tensor([1, 5, torch.nan, 4], dtype=dtype))
+    assert error.item() == value / 4
+    assert torch.autograd.grad(error, forecast, retain_graph=True)[0].tolist() == [each / 4 for each in slope]
+    assert torch.autograd.grad(4 * error, forecast)[0].tolist() == slope
 
 
 def forecast_and_gradients(module, forecast, past):

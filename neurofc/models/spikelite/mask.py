@@ -2,18 +2,15 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
 from neurofc.hardware_sim.kernels import kernel
-from neurofc.neurons.surrogate import as_array, empty, fusable, straight_through
+from neurofc.neurons.surrogate import as_array, empty, fusable, straight_through, summing_kernel
 from neurofc.neurons.threads import spread
 
 EPSILON = 1e-6
-
-_summing_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})  # sums as vectors
 
 
 def channel_mask(relation: Tensor, gamma: float, eta: float) -> Tensor:
@@ -78,7 +75,7 @@ def _forward(relation: np.ndarray, gamma: float, eta: float, mask: np.ndarray, f
             mask[window, i, i] = 1
 
 
-@_summing_kernel
+@summing_kernel
 def _backward(
     relation: np.ndarray, gamma: float, d_mask: np.ndarray, d_relation: np.ndarray, first: int, last: int
 ) -> None:
