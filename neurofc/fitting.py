@@ -12,8 +12,7 @@ from torch import nn
 
 from neurofc.data.windows import Windows
 from neurofc.export.errors import require
-from neurofc.hardware_sim.engine import reuse_memory
-from neurofc.losses import LOSSES, mean_error
+from neurofc.losses import mae_loss, mse_loss
 from neurofc.metrics import Metrics, score
 from neurofc.neurons.sliced import HSPSN
 from neurofc.progress import progress_bar
@@ -21,6 +20,7 @@ from neurofc.settings import Settings, ranged
 
 Tensors = dict[str, torch.Tensor]
 
+LOSSES = {"mae": mae_loss, "mse": mse_loss}
 EPOCHS = 10
 USUAL_EPOCH = 250  # batches; a shorter series gets proportionally more epochs, more patience and a slower decay
 
@@ -65,7 +65,6 @@ class Fit:
         self, module: nn.Module, train: Windows, validation: Windows, schedule: Schedule, epochs: int | None
     ) -> None:
         self._module, self._train, self._validation, self._schedule = module, train, validation, schedule
-        reuse_memory()
         self._batches = math.ceil(len(train) / schedule.batch_size)
         self._stretch = min(max(round(USUAL_EPOCH / self._batches), 1), 10)
         self._optimiser = torch.optim.Adam(module.parameters(), schedule.lr, fused=True)
@@ -80,7 +79,7 @@ class Fit:
         return done >= self.epochs or done - self.best_epoch >= self._schedule.patience * self._stretch
 
     def epoch(self, progress: bool) -> Metrics:
-        module, train, loss = self._module.train(), self._train, self._schedule.loss
+        module, train, loss = self._module.train(), self._train, LOSSES[self._schedule.loss]
         for neuron in module.modules():
             if isinstance(neuron, HSPSN):
                 neuron.epoch = len(self.history)
@@ -89,7 +88,7 @@ class Fit:
                 past, future = (as_tensor(part[chosen.numpy()], module) for part in (train.past, train.future))
                 self._optimiser.zero_grad()
                 forecast = module(past)
-                mean_error(loss, forecast, future).backward()
+                loss(forecast, torch.where(future.isnan(), forecast.detach(), future)).backward()  # NaN: no error
                 self._optimiser.step()
                 advance(done)
         self._record(score(forecaster(module.eval()), self._validation))

@@ -1,4 +1,4 @@
-"""Training losses. Where the truth is NaN there is no error, though the value still counts in the mean."""
+"""torch's losses, each with its gradient in one pass over the forecast."""
 
 from typing import Any
 
@@ -8,18 +8,20 @@ from torch import Tensor, nn
 
 from neurofc.neurons.surrogate import as_array, empty, fusable, summing_kernel
 
-LOSSES = {"mae": nn.functional.l1_loss, "mse": nn.functional.mse_loss}
+
+def mae_loss(forecast: Tensor, truth: Tensor) -> Tensor:
+    return _Fused.apply(forecast, truth, False) if _suits(forecast, truth) else nn.functional.l1_loss(forecast, truth)
 
 
-def mean_error(loss: str, forecast: Tensor, truth: Tensor) -> Tensor:
-    if fusable(forecast) and forecast.shape == truth.shape:
-        return _Fused.apply(forecast, truth, loss == "mse")
-    return LOSSES[loss](forecast, torch.where(truth.isnan(), forecast.detach(), truth))
+def mse_loss(forecast: Tensor, truth: Tensor) -> Tensor:
+    return _Fused.apply(forecast, truth, True) if _suits(forecast, truth) else nn.functional.mse_loss(forecast, truth)
+
+
+def _suits(forecast: Tensor, truth: Tensor) -> bool:
+    return fusable(forecast) and forecast.shape == truth.shape and not truth.requires_grad
 
 
 class _Fused(torch.autograd.Function):
-    """The loss and its gradient in one pass, where torch takes nine."""
-
     @staticmethod
     def forward(ctx: Any, forecast: Tensor, truth: Tensor, squared: bool) -> Tensor:
         ctx.slope = empty(*forecast.shape)
@@ -34,7 +36,7 @@ class _Fused(torch.autograd.Function):
 def _error(forecast: np.ndarray, truth: np.ndarray, slope: np.ndarray, squared: bool) -> float:
     total, share = 0.0, np.float32(1 / len(truth))
     for i in range(len(truth)):
-        error = np.float32(0) if np.isnan(truth[i]) else forecast[i] - truth[i]
+        error = forecast[i] - truth[i]
         total += error * error if squared else abs(error)
         slope[i] = share * (error + error if squared else np.float32(error > 0) - np.float32(error < 0))
     return total / len(truth)

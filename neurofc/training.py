@@ -32,6 +32,7 @@ from neurofc.export.quantise import Range
 from neurofc.export.rules import a_core_holds_one_neurons_synapses
 from neurofc.fitting import Fit, Schedule, Tensors, find_device, forecaster
 from neurofc.forecasting import calibrate_intervals
+from neurofc.hardware_sim.engine import reuse_memory
 from neurofc.metrics import score
 from neurofc.progress import say
 from neurofc.resuming import Recipe, RunFiles
@@ -105,6 +106,7 @@ def train(
         for note in _beyond_a_core(module, model):
             notes.append(note)
             tell(note)
+        reuse_memory()
         fit = Fit(module, train_windows, validation, schedule, epochs)
         if best and best.resume:
             fit.restore(best.resume, best.card.training["validation"], best.module.state_dict())

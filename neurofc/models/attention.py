@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from neurofc.hardware_sim.kernels import kernel
-from neurofc.neurons.products import multiply
+from neurofc.neurons.products import multiply, transpose
 from neurofc.neurons.surrogate import LINE, aligned, as_array, empty, fusable
 
 SCORE_SCALE = 0.125
@@ -58,9 +58,7 @@ def _part(x: np.ndarray, index: int, span: int) -> np.ndarray:
 @kernel
 def _pair_products(a: np.ndarray, b: np.ndarray, turned: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b.T"""
-    for token in range(len(b)):
-        for feature in range(len(turned)):
-            turned[feature, token] = b[token, feature]
+    transpose(b, turned)
     multiply(a, turned, out)
 
 

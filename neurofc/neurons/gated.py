@@ -30,37 +30,40 @@ class _Fused(torch.autograd.Function):
         gated = x.new_empty(len(x), *decay.shape)
         # Without a backward pass to come, one step of history is enough.
         membranes = x.new_empty(len(x) if any(ctx.needs_input_grad) else 1, *decay.shape)
-        _forward(*map(as_array, (x, decay, threshold, membranes, gated)))
+        gated_forward(*map(as_array, (x, decay, threshold, membranes, gated)))
         ctx.save_for_backward(decay, threshold, membranes)
         return gated
 
     @staticmethod
     def backward(ctx: Any, d_gated: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return tuple(map(torch.from_numpy, _backward(*map(as_array, (d_gated, *ctx.saved_tensors)))))
+        d_x = d_gated.new_zeros(d_gated.shape[::2])
+        return d_x, *map(torch.from_numpy, gated_backward(*map(as_array, (d_gated, *ctx.saved_tensors, d_x))))
 
 
 @kernel
-def _forward(x: np.ndarray, decay: np.ndarray, threshold: np.ndarray, history: np.ndarray, gated: np.ndarray) -> None:
+def gated_forward(
+    x: np.ndarray, decay: np.ndarray, threshold: np.ndarray, history: np.ndarray, gated: np.ndarray
+) -> None:
     zero = np.float32(0)
     for branch in range(len(decay)):
         tau, theta = decay[branch], threshold[branch]
         membrane, reset = np.zeros_like(tau), np.zeros_like(tau)
         for step in range(len(x)):
-            now, kept, out = x[step], history[step % len(history), branch], gated[step, branch]
-            for n in range(len(now)):
-                u = tau[n] * membrane[n] + now[n] - reset[n]
-                fired = u >= theta[n]
-                membrane[n] = kept[n] = u
-                reset[n] = theta[n] if fired else zero
-                out[n] = u if fired else zero
+            kept = np.uint64(min(step, len(history) - 1))
+            for n in range(len(tau)):
+                u = tau[n] * membrane[n] + x[step, n] - reset[n]
+                membrane[n] = history[kept, branch, n] = u
+                reset[n] = theta[n] if u >= theta[n] else zero
+                gated[step, branch, n] = u if u >= theta[n] else zero
 
 
 @kernel
-def _backward(
-    d_gated: np.ndarray, decay: np.ndarray, threshold: np.ndarray, history: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def gated_backward(
+    d_gated: np.ndarray, decay: np.ndarray, threshold: np.ndarray, history: np.ndarray, d_x: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Adds to `d_x`, and returns the gradients of the decays and thresholds."""
     steps, branches, neurons = history.shape
-    d_x, d_decay, d_threshold = np.zeros((steps, neurons), np.float32), np.zeros_like(decay), np.zeros_like(decay)
+    d_decay, d_threshold = np.zeros_like(decay), np.zeros_like(decay)
     for branch in range(branches):
         tau, theta, d_tau, d_theta = decay[branch], threshold[branch], d_decay[branch], d_threshold[branch]
         d_membrane = np.zeros_like(tau)
@@ -75,4 +78,4 @@ def _backward(
                 d_theta[n] -= d_excess + d_next * fired
                 d_now[n] += d_u
                 d_membrane[n] = d_u
-    return d_x, d_decay, d_threshold
+    return d_decay, d_threshold

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from torch import Tensor
 
 from neurofc.hardware_sim.kernels import kernel
-from neurofc.neurons.surrogate import empty, fusable
+from neurofc.neurons.surrogate import as_array, empty, fusable
 from neurofc.neurons.threads import spread
 
 _WIDE = torch.backends.cpu.get_cpu_capability() == "AVX512"
@@ -47,8 +47,8 @@ class Product(torch.autograd.Function):
 
 
 def _times(a: Tensor, b: Tensor) -> Tensor:
-    out, left, right = empty(len(a), b.shape[1]), a.detach().numpy(), b.detach().numpy()
-    spread(_some_rows, len(a), out.numel() * len(b) // 64, left, np.ascontiguousarray(right), out.numpy())
+    out, right = empty(len(a), b.shape[1]), as_array(b)
+    spread(_some_rows, len(a), out.numel() * len(b) // 64, a.detach().numpy(), right, out.numpy())
     return out
 
 
@@ -60,23 +60,41 @@ def _some_rows(a: np.ndarray, b: np.ndarray, out: np.ndarray, first: int, last: 
 @kernel
 def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b, in float32. Any strides will do, but that the rows of b and of out must be contiguous."""
+    _multiply(a, b, out, np.bool_(False))
+
+
+@kernel
+def multiply_add(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
+    """out += a @ b"""
+    _multiply(a, b, out, np.bool_(True))
+
+
+@kernel
+def transpose(source: np.ndarray, target: np.ndarray) -> None:
+    for column in range(source.shape[1]):
+        for row in range(len(source)):
+            target[column, row] = source[row, column]
+
+
+@kernel
+def _multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray, adds: bool) -> None:
     for left in range(0, b.shape[1], _BREADTH):
         for first in range(0, max(len(b), 1), _DEPTH):
             for row in range(0, len(a), _ROWS):
                 for column in range(left, min(left + _BREADTH, b.shape[1]), _COLUMNS):
-                    _tile(a, b, out, row, column, first, min(first + _DEPTH, len(b)))
+                    _tile(a, b, out, row, column, first, min(first + _DEPTH, len(b)), adds or first > 0)
 
 
 @intrinsic
-def _tile(_: Any, a: Any, b: Any, out: Any, row: Any, column: Any, first: Any, last: Any) -> Any:
-    """Add terms `first` to `last` to the tile of out at (row, column), which starts from zero if `first` is 0.
+def _tile(_: Any, a: Any, b: Any, out: Any, row: Any, column: Any, first: Any, last: Any, adds: Any) -> Any:
+    """Sum terms `first` to `last` into the tile of out at (row, column), from zero unless it `adds` to what is there.
 
     At the edges, columns past the last are masked, and rows past the last repeat it.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         a, b, out = (context.make_array(signature.args[i])(context, builder, args[i]) for i in range(3))
-        row, column, first, last = args[3:]
+        row, column, first, last, adds = args[3:]
         whole, vector, align = row.type, ir.VectorType(ir.FloatType(), _COLUMNS), ir.IntType(32)(4)
 
         def at(array: Any, i: Any, j: Any) -> Any:
@@ -99,7 +117,7 @@ def _tile(_: Any, a: Any, b: Any, out: Any, row: Any, column: Any, first: Any, l
         inside = builder.icmp_signed("<", columns, repeated(builder.sub(width, column)))
         bottom = builder.sub(height, whole(1))
         rows = [call("smin.i64", whole, builder.add(row, whole(i)), bottom) for i in range(_ROWS)]
-        begun = builder.and_(inside, repeated(builder.icmp_signed(">", first, whole(0))))
+        begun = builder.and_(inside, repeated(adds))
         sums = [cgutils.alloca_once_value(builder, load(at(out, i, column), begun)) for i in rows]
         with cgutils.for_range(builder, last, start=first) as term:
             right = load(at(b, term.index, column), inside)
@@ -111,4 +129,4 @@ def _tile(_: Any, a: Any, b: Any, out: Any, row: Any, column: Any, first: Any, l
                 f"masked.store.v{_COLUMNS}f32.p0", ir.VoidType(), builder.load(total), at(out, i, column), align, inside
             )
 
-    return types.void(a, b, out, *[types.int64] * 4), generate
+    return types.void(a, b, out, *[types.int64] * 4, types.boolean), generate

@@ -58,6 +58,10 @@ def _on_a_line(spare: np.ndarray) -> np.ndarray:
     return spare[start : start + len(spare) - LINE]
 
 
+def aligned_copy(x: torch.Tensor) -> np.ndarray:
+    return empty(*x.shape).copy_(x.detach()).numpy()
+
+
 def as_array(x: torch.Tensor) -> np.ndarray:
     return x.detach().contiguous().numpy()
 

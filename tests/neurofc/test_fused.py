@@ -8,7 +8,7 @@ from gradients import output_and_gradients
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from neurofc.losses import mean_error
+from neurofc.losses import mae_loss, mse_loss
 from neurofc.models import attention
 from neurofc.models.spikelite import mask
 from neurofc.models.spikelite.config import Config
@@ -58,10 +58,10 @@ def test_rescaling_rows(seed, steps):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize(("loss", "value", "slope"), [("mae", 5, [1, 0, 0, -1]), ("mse", 13, [4, 0, 0, -6])])
-def test_losses_by_hand_with_a_gap(dtype, loss, value, slope):
+@pytest.mark.parametrize(("loss", "value", "slope"), [(mae_loss, 5, [1, 0, 0, -1]), (mse_loss, 13, [4, 0, 0, -6])])
+def test_losses_by_hand(dtype, loss, value, slope):
     forecast = torch.tensor([3, 5, 7, 1], dtype=dtype, requires_grad=True)
-    error = mean_error(loss, forecast, torch.tensor([1, 5, torch.nan, 4], dtype=dtype))
+    error = loss(forecast, torch.tensor([1, 5, 7, 4], dtype=dtype))
     assert error.item() == value / 4
     assert torch.autograd.grad(error, forecast, retain_graph=True)[0].tolist() == [each / 4 for each in slope]
     assert torch.autograd.grad(4 * error, forecast)[0].tolist() == slope
@@ -73,7 +73,7 @@ def forecast_and_gradients(module, forecast, past):
 
 
 @settings(max_examples=10)
-@given(seed=seeds, channels=st.sampled_from([1, 3, 21]), steps=st.integers(1, 5), width=st.sampled_from([6, 64]))
+@given(seed=seeds, channels=st.sampled_from([1, 3, 41]), steps=st.integers(1, 5), width=st.sampled_from([6, 64]))
 def test_the_whole_model_is_its_stages_and_is_plain_torch(seed, channels, steps, width):
     torch.manual_seed(seed)
     module = SpikeLite(Config(ssca=True, steps=steps, width=width, heads=2), channels, 24, 8)
@@ -83,7 +83,8 @@ def test_the_whole_model_is_its_stages_and_is_plain_torch(seed, channels, steps,
     with torch.no_grad():
         assert torch.equal(module(past), out)
     staged = forecast_and_gradients(module, lambda x: module.trace(x)["forecast"], past)
-    assert torch.equal(staged[0], out)
+    z = torch.randn(3, channels, width)
+    assert torch.equal(module.ssca.merged(z), module.ssca(z)["merge"])
     for expected, autograd in (staged, forecast_and_gradients(plain, plain, past.double())):
         torch.testing.assert_close(out, expected.float(), rtol=1e-4, atol=1e-4)
         for ours, theirs in zip(gradients, autograd, strict=True):

@@ -4,8 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from neurofc.models.spikelite.config import FIRST_DECAYS
+from neurofc.models.spikelite.encoding import Encoding
 from neurofc.neurons.gated import gated_lif
 from neurofc.neurons.products import matmul
+from neurofc.neurons.surrogate import fusable
 
 
 class FSSE(nn.Module):
@@ -49,6 +51,15 @@ class FSSE(nn.Module):
         """The weights of X, V_K, and of each branch's events, V_(k-1) - V_k, as [lookback, branches, width]."""
         weights = self.component_weights()
         return weights[-1], (weights[:-1] - weights[1:]).transpose(0, 1)
+
+    def project(self, x: Tensor) -> Tensor:
+        """Z alone, which is quicker."""
+        if not (self.branches and fusable(x)):
+            return self(x)["projection"]
+        weight, event_weight = self.folded()
+        neurons = self.decay.repeat(1, len(x)), self.threshold.repeat(1, len(x))
+        z = Encoding.apply(x.flatten(0, 1), *neurons, torch.cat([event_weight.flatten(0, 1), weight]))
+        return (z + self.bias).unflatten(0, x.shape[:2])
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
         batch, channels, lookback = x.shape

@@ -14,7 +14,7 @@ from neurofc.hardware_sim.kernels import kernel
 from neurofc.models.attention import attend_backward, attend_forward
 from neurofc.neurons.cuba import cuba_backward, cuba_forward, kernel_constants
 from neurofc.neurons.products import multiply
-from neurofc.neurons.surrogate import aligned, as_array, empty
+from neurofc.neurons.surrogate import aligned, aligned_copy, as_array, empty
 from neurofc.neurons.threads import spread
 
 
@@ -31,7 +31,7 @@ class Mixing(torch.autograd.Function):
         batch, channels, width = z.shape
         ctx.settings = heads, tuple(map(kernel_constants, neurons))
         counts, drive, attention = empty(*z.shape), *(empty(batch, steps, channels, n * width) for n in (3, 1))
-        given = as_array(z), _aligned_copy(weight), *map(as_array, (mask, drive, attention))
+        given = as_array(z), aligned_copy(weight), *map(as_array, (mask, drive, attention))
         spread(_forward, batch, drive.numel(), *given, *ctx.settings, any(ctx.needs_input_grad), counts.numpy())
         ctx.save_for_backward(z, weight, mask, drive, attention)
         return counts
@@ -41,14 +41,10 @@ class Mixing(torch.autograd.Function):
         z, weight, mask, drive, attention = ctx.saved_tensors
         shares = min(torch.get_num_threads(), len(z))  # of the windows; each sums its own gradient of the weights
         d_z, d_weights, d_mask = empty(*z.shape), empty(shares, *weight.shape).zero_(), empty(*mask.shape)
-        given = as_array(z), _aligned_copy(weight.T), *map(as_array, (mask, drive, attention))
+        given = as_array(z), aligned_copy(weight.T), *map(as_array, (mask, drive, attention))
         gradients = map(as_array, (d_counts, d_z, d_weights, d_mask))
         spread(_backward, shares, drive.numel(), *given, *ctx.settings, *gradients)
         return d_z, d_weights.sum(dim=0), d_mask, None, None, None
-
-
-def _aligned_copy(weight: Tensor) -> np.ndarray:
-    return empty(*weight.shape).copy_(weight).numpy()
 
 
 @kernel

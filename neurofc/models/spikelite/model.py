@@ -38,7 +38,7 @@ class SpikeLite(nn.Module):
 
     def forward(self, past: Tensor) -> Tensor:
         x, mean, deviation = self.revin(past)
-        z = self.fsse(x)["projection"]
+        z = self.fsse.project(x)
         return self._read_out(self.ssca.merged(z) if self.ssca else z, mean, deviation)["forecast"]
 
     def _read_out(self, z: Tensor, mean: Tensor, deviation: Tensor) -> dict[str, Tensor]:
