@@ -47,7 +47,7 @@ def find_device(name: str) -> torch.device:
 
 
 def as_tensor(values: np.ndarray, module: nn.Module) -> torch.Tensor:
-    return torch.from_numpy(np.require(values, np.float32, "CWO")).to(next(module.parameters()).device)
+    return torch.from_numpy(np.require(values, np.float32, ["C", "W", "O"])).to(next(module.parameters()).device)
 
 
 def forecaster(module: nn.Module) -> Callable[[np.ndarray], np.ndarray]:

@@ -14,6 +14,7 @@ from neurofc.neurons.surrogate import aligned, as_array, empty, fusable, fused_s
 from neurofc.neurons.threads import spread
 
 _STATE_SCALE = SLAYER_SCALE << STATE_SHIFT
+_STATE_STEP = np.float32(1 / _STATE_SCALE)
 
 
 def on_input_grid(x: torch.Tensor) -> torch.Tensor:
@@ -72,30 +73,35 @@ def _distinct_steps(x: torch.Tensor) -> np.ndarray:
     return as_array(x if x.stride(0) else x[:1])
 
 
-_BLOCK = 1024  # neurons whose state stays in the fastest cache
+_BLOCK = 16384  # neurons: few enough that their state stays in the cache, and enough for memory to stream
 
 
 @kernel
 def _advance(current: np.ndarray, voltage: np.ndarray, n: int, x: float, constants: tuple) -> int:
     """Move neuron n on by a step, and return how far it came over its threshold."""
     keep_current, keep_voltage, threshold = constants
-    u = i32(decayed(current[n], i32(keep_current)) + i32(x * np.float32(_STATE_SCALE)))
-    v = i32(decayed(voltage[n], i32(keep_voltage)) + u)
+    u = i32(x * np.float32(_STATE_SCALE))
+    if keep_current or keep_voltage != DECAY_ONE // 2:
+        current[n] = u = i32(decayed(current[n], i32(keep_current)) + u)
+        v = i32(decayed(voltage[n], i32(keep_voltage)) + u)
+    else:  # the same with half the work, for the neuron that our models use
+        v = i32(i32(i32(voltage[n] + i32(voltage[n] < 0)) >> 1) + u)
     beyond = i32(v - threshold)
-    current[n], voltage[n] = u, i32(0) if beyond > 0 else v
+    voltage[n] = i32(0) if beyond > 0 else v
     return beyond
 
 
 @kernel
 def cuba_forward(x: np.ndarray, spikes: np.ndarray, constants: tuple, first: int, last: int) -> None:
-    current, voltage = aligned((_BLOCK,)).view(np.int32), aligned((_BLOCK,)).view(np.int32)
+    size = min(_BLOCK, last - first)
+    current, voltage = aligned((size,)).view(np.int32), aligned((size,)).view(np.int32)
     for start in range(first, last, _BLOCK):
-        block = slice(start, min(start + _BLOCK, last))
         current[:] = voltage[:] = 0
         for step in range(len(spikes)):
-            now, fired = x[step % len(x)][block], spikes[step][block]
-            for n in range(len(now)):
-                fired[n] = np.float32(_advance(current, voltage, n, now[n], constants) > 0)
+            now = min(step, len(x) - 1)
+            for n in range(min(_BLOCK, last - start)):
+                at = np.uint64(start + n)  # unsigned, or Numba would test each index for counting from the end
+                spikes[step, at] = np.float32(_advance(current, voltage, n, x[now, at], constants) > 0)
 
 
 @kernel
@@ -103,18 +109,23 @@ def cuba_backward(
     x: np.ndarray, d_spikes: np.ndarray, d_x: np.ndarray, constants: tuple, first: int, last: int
 ) -> None:
     keep_current, keep_voltage = np.float32(constants[0] / DECAY_ONE), np.float32(constants[1] / DECAY_ONE)
-    current, voltage = aligned((_BLOCK,)).view(np.int32), aligned((_BLOCK,)).view(np.int32)
-    d_current, d_voltage = aligned((_BLOCK,)), aligned((_BLOCK,))
+    d_current, d_voltage = aligned((min(_BLOCK, last - first),)), aligned((min(_BLOCK, last - first),))
+    current, voltage = d_current.view(np.int32), d_voltage.view(np.int32)
     for start in range(first, last, _BLOCK):
-        block = slice(start, min(start + _BLOCK, last))
-        current[:] = voltage[:] = d_current[:] = d_voltage[:] = 0
+        count = min(_BLOCK, last - start)
+        current[:] = voltage[:] = 0
         for step in range(len(d_x)):  # d_x holds each excess until its gradient replaces it
-            now, over = x[step % len(x)][block], d_x[step][block]
-            for n in range(len(now)):
-                over[n] = np.float32(_advance(current, voltage, n, now[n], constants)) * np.float32(1 / _STATE_SCALE)
+            now = min(step, len(x) - 1)
+            for n in range(count):
+                at = np.uint64(start + n)
+                d_x[step, at] = np.float32(_advance(current, voltage, n, x[now, at], constants)) * _STATE_STEP
+        d_current[:] = d_voltage[:] = 0
         for step in range(len(d_x) - 1, -1, -1):
-            d_fired, d_now = d_spikes[step % len(d_spikes)][block], d_x[step][block]
-            for n in range(len(d_now)):
-                d_v = d_fired[n] * fused_slope(d_now[n]) + np.float32(d_now[n] <= 0) * keep_voltage * d_voltage[n]
-                d_voltage[n] = d_v
-                d_current[n] = d_now[n] = d_v + keep_current * d_current[n]
+            now = min(step, len(d_spikes) - 1)
+            for n in range(count):
+                at = np.uint64(start + n)
+                carried = np.float32(d_x[step, at] <= 0) * keep_voltage * d_voltage[n]
+                d_x[step, at] = d_voltage[n] = d_spikes[now, at] * fused_slope(d_x[step, at]) + carried
+            for n in range(count if keep_current else 0):
+                at = np.uint64(start + n)
+                d_x[step, at] = d_current[n] = d_x[step, at] + keep_current * d_current[n]
