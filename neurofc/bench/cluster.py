@@ -5,9 +5,10 @@ import logging
 import pickle
 import signal
 import socket
+import sys
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from urllib.parse import urlsplit
 
 from neurofc.bench.suite import Outcome
@@ -59,14 +60,15 @@ def on_ray(address: str, asked: int | None, cells: int) -> Iterator[Workers]:
         died = isinstance(error, ray.exceptions.WorkerCrashedError | ray.exceptions.OutOfMemoryError)
         return DIED if died else reason(getattr(error, "cause", None) or error)
 
-    try:
-        yield Workers(asked or cells, start, failure)
-    finally:
-        if joined:
-            for cell in started:
-                ray.cancel(cell, force=True)
-        else:
-            ray.shutdown()  # which ends this caller's tasks
+    with redirect_stdout(sys.stderr):  # Ray prints news of a dead worker, which would spoil --json
+        try:
+            yield Workers(asked or cells, start, failure)
+        finally:
+            if joined:
+                for cell in started:
+                    ray.cancel(cell, force=True)
+            else:
+                ray.shutdown()  # which ends this caller's tasks
 
 
 def _run(suite: str, series: bytes, recipe: dict, horizon: int, seed: int) -> Outcome | str:

@@ -88,7 +88,8 @@ def benchmark(
 def _names(given: PathLike | Iterable[PathLike] | None) -> tuple[str, ...]:
     """Commas part names, unless the whole is a file's."""
     texts = list(map(str, [given] if isinstance(given, str | os.PathLike) else given or ()))
-    parts = ([text] if Path(text).is_file() else map(str.strip, text.split(",")) for text in texts)
+    is_file = os.path.isfile  # which, unlike a Path, takes a list that is too long to be a name
+    parts = ([text] if is_file(text) else map(str.strip, text.split(",")) for text in texts)
     names = tuple(dict.fromkeys(filter(None, chain(*parts))))
     require(names or given is None, "datasets needs at least one name or file")
     return names

@@ -17,7 +17,7 @@ from neurofc.views import suite as views
 from neurofc.views.blocks import View
 
 MEASURES = "windows", "fits", "cores", "fewest_cores", "latency_us", "energy_uj", "validation_loss", "training_s"
-DIGITS = 5
+DIGITS = 7
 
 
 @dataclass(frozen=True, repr=False)

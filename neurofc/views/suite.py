@@ -20,7 +20,7 @@ PLACE = "data", "model", "horizons"
 
 def summary(result: Json) -> View:
     """Each data set's means over its horizons, in tables that are narrow enough for a terminal."""
-    good = not result["failed"] and not result["unfinished"]
+    good = bool(result["rows"]) and not result["failed"] and not result["unfinished"]
     shown, one_model = tables(result), len({row["model"] for row in result["means"]}) == 1
     narrow = [_without(shown[name], ["model"] * one_model) for name in ("accuracy", "baselines") if name in shown]
     if "cost" in shown:
