@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from neurofc.export import ops
@@ -61,7 +63,7 @@ def _keep_near(relation: np.ndarray, epsilon: int, gamma: int, eta: int) -> np.n
 def attention(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, Gauges, tuple[int, int]]:
     """The output for spikes [windows, lanes, steps, 3 * width], and the tiles computed and skipped on each step."""
     live = live_tiles(op, mask)
-    sums = _attend(head_words(qkv, op.heads), qkv, mask, live, op.tile, op.lane_order(qkv.shape[1]))
+    sums = _attend(_by_lane(op, qkv), mask, qkv.shape[3] // 3)
     fits = qkv.shape[1] * _WORD * op.gain <= largest(32)
     out, payload = saturate(np.multiply(sums, op.gain, dtype=np.int32 if fits else np.int64), PAYLOAD_BITS)
     return out, {"payload": payload}, (int(live.sum()), int(live.size - live.sum()))
@@ -74,6 +76,11 @@ def head_words(qkv: np.ndarray, heads: int) -> np.ndarray:
         by_head = np.pad(by_head, ((0, 0), (0, spare)))
     words = np.packbits(by_head.ravel(), bitorder="little").view(f"<u{by_head.shape[1] // 8}")
     return words.reshape(*qkv.shape[:3], 3, heads)
+
+
+def _by_lane(op: ops.Attention, qkv: np.ndarray) -> np.ndarray:
+    """Those words as [windows, steps, heads, 3, lanes]."""
+    return np.ascontiguousarray(head_words(qkv, op.heads).transpose(0, 2, 4, 3, 1))
 
 
 @intrinsic
@@ -106,29 +113,49 @@ def _live(mask: np.ndarray, tile_of: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _attend(
-    words: np.ndarray, qkv: np.ndarray, mask: np.ndarray, live: np.ndarray, tile: int, order: np.ndarray
-) -> np.ndarray:
-    windows, lanes, steps, _, heads = words.shape
-    width = qkv.shape[3] // 3
-    span, values = np.uint64(width // heads), np.uint64(2 * width)
-    out = np.zeros((windows, lanes, steps, width), np.int32)
-    scores = np.zeros((steps, width + _WORD), np.uint8)  # one pair's, each repeated over its head's features
-    for w, down, across in zip(*np.nonzero(live)):  # noqa: B905 (Numba's zip takes no `strict`)
-        for row in range(down * tile, min((down + 1) * tile, lanes)):
-            for column in range(across * tile, min((across + 1) * tile, lanes)):
-                i, j = order[row], order[column]
-                if not _kept(mask, w, i, j):
-                    continue
-                for step in range(steps):
-                    for head in range(heads):
-                        score = _popcount(words[w, i, step, 0, head] & words[w, j, step, 1, head])
-                        for d in range(_WORD):  # a fixed length is one store; the next head overwrites the excess
-                            scores[step, np.uint64(head) * span + np.uint64(d)] = score
-                for step in range(steps):
-                    for d in range(width):
-                        out[w, i, step, d] += np.uint8(scores[step, d] * qkv[w, j, step, values + np.uint64(d)])
+def _attend(words: np.ndarray, mask: np.ndarray, width: int) -> np.ndarray:
+    """Visits kept pairs alone, so its time follows the mask's density. Tiles change the counts, and never the sums."""
+    windows, steps, heads, _, lanes = words.shape
+    out, span = np.empty((windows, lanes, steps, width), np.int32), width // heads
+    partners, sums = np.empty(lanes, np.uint32), np.empty(_WORD, np.int32)
+    for w in range(windows):
+        for i in range(lanes):
+            count = 0
+            for j in range(lanes):
+                partners[count] = j
+                count += _kept(mask, w, i, j)
+            for step in range(steps):
+                for head in range(heads):
+                    of_head = words[w, step, head]
+                    _sum_values(of_head[0, i], of_head[1], of_head[2], partners, count, sums)
+                    for d in range(span):
+                        out[w, i, step, np.uint64(head * span + d)] = sums[d]
     return out
+
+
+@intrinsic
+def _sum_values(_: Any, q: Any, k: Any, v: Any, partners: Any, count: Any, sums: Any) -> Any:
+    """sums[d] is the total of popcount(q & k[j]) over those of the first `count` partners j whose v[j] has bit d.
+
+    A word of spikes is a vector's mask as it stands, which Numba's loops do not discover.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        k, v, partners, sums = (context.make_array(signature.args[i])(context, builder, args[i]) for i in (1, 2, 3, 5))
+        whole = ir.IntType(32)
+        vector, bits = ir.VectorType(whole, q.bitwidth), ir.VectorType(ir.IntType(1), q.bitwidth)
+        total = cgutils.alloca_once_value(builder, vector(None))
+        builder.store(vector(None), total)
+        with cgutils.for_range(builder, args[4]) as loop:
+            j = builder.load(builder.gep(partners.data, [loop.index]))
+            key, value = (builder.load(builder.gep(words.data, [j])) for words in (k, v))
+            score = context.cast(builder, builder.ctpop(builder.and_(args[0], key)), q, types.uint32)
+            scores = builder.insert_element(vector(None), score, whole(0))
+            added = builder.add(builder.load(total), builder.shuffle_vector(scores, scores, vector(None)))
+            builder.store(builder.select(builder.bitcast(value, bits), added, builder.load(total)), total)
+        builder.store(builder.load(total), builder.bitcast(sums.data, vector.as_pointer()), align=4)
+
+    return types.void(q, k, v, partners, count, sums), generate
 
 
 def attention_work(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray, live: np.ndarray) -> np.ndarray:
@@ -137,8 +164,7 @@ def attention_work(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray, live: n
     A live tile forms all of its scores, at one accumulate for each coincidence of a q and a k spike. A kept score that
     is not zero is then added once for each v spike.
     """
-    by_lane = np.ascontiguousarray(head_words(qkv, op.heads).transpose(0, 2, 4, 3, 1))
-    return _work(by_lane, mask, live, op.tile_of(qkv.shape[1]))
+    return _work(_by_lane(op, qkv), mask, live, op.tile_of(qkv.shape[1]))
 
 
 @kernel

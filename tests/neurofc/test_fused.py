@@ -1,6 +1,7 @@
 """The fused operations of a training step against plain autograd, on one thread and on several."""
 
 import copy
+import threading
 
 import pytest
 import torch
@@ -105,3 +106,20 @@ def test_threads_change_nothing_but_rounding_and_repeat_exactly(count, monkeypat
         torch.set_num_threads(usual)
     torch.testing.assert_close(results[0], results[1], rtol=1e-3, atol=1e-3)
     torch.testing.assert_close(results[1], results[2], rtol=0, atol=0)
+
+
+@pytest.mark.skipif(threads._on_every_thread is None, reason="this torch has no GNU OpenMP")
+def test_a_large_kernel_runs_on_all_of_torchs_threads_at_once():
+    usual, meeting, done = torch.get_num_threads(), threading.Barrier(3), []
+
+    def meet(first, last):
+        if last > first:
+            meeting.wait(timeout=30)
+            done.extend(range(first, last))
+
+    torch.set_num_threads(3)
+    try:
+        threads.spread(meet, 10, 1 << 30)
+    finally:
+        torch.set_num_threads(usual)
+    assert sorted(done) == [*range(10)]
