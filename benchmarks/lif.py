@@ -25,9 +25,9 @@ def training_pass(layer: Callable[[torch.Tensor], torch.Tensor], shape: tuple[in
     return lambda: torch.autograd.grad(layer(x), x, gradient)
 
 
-def their_lif(compiled: bool) -> Callable[[torch.Tensor], torch.Tensor]:
+def their_lif() -> Callable[[torch.Tensor], torch.Tensor]:
     node = neuron.LIFNode(decay_input=False, surrogate_function=surrogate.ATan(), detach_reset=True, step_mode="m")
-    scan = torch.compile(node, dynamic=False) if compiled else node
+    scan = torch.compile(node, dynamic=False)
 
     def from_rest(x: torch.Tensor) -> torch.Tensor:
         node.reset()
@@ -38,15 +38,14 @@ def their_lif(compiled: bool) -> Callable[[torch.Tensor], torch.Tensor]:
 
 def main() -> None:
     reuse_memory()  # as in training, and for both sides
-    print("| Steps x neurons | Ours | SpikingJelly, compiled | Ratio | Eager | Ratio |\n" + "|---" * 6 + "|")
+    print("| Steps x neurons | Ours | SpikingJelly, compiled | Ratio |\n" + "|---" * 4 + "|")
     ratios = []
     for shape in SHAPES:
-        layers = FusedLayer(resting_lif(1)), their_lif(compiled=True), their_lif(compiled=False)
-        ours, *theirs = best_seconds([training_pass(layer, shape) for layer in layers], rounds=15)
-        cells = (f"{seconds * 1e3:.1f} | {seconds / ours:.1f}x" for seconds in theirs)
-        print(f"| {shape[0]} x {shape[1:]} | {ours * 1e3:.2f} | {' | '.join(cells)} |", flush=True)
-        ratios.append(theirs[0] / ours)
-    print(f"| Geometric mean | | | {geometric_mean(ratios):.1f}x | | |")
+        work = [training_pass(layer, shape) for layer in (FusedLayer(resting_lif(1)), their_lif())]
+        ours, theirs = best_seconds(work, rounds=30)
+        ratios.append(theirs / ours)
+        print(f"| {shape[0]} x {shape[1:]} | {ours * 1e3:.2f} | {theirs * 1e3:.2f} | {ratios[-1]:.1f}x |", flush=True)
+    print(f"| Geometric mean | | | {geometric_mean(ratios):.1f}x |")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,9 @@ def measure(channels: int, ssca: bool) -> str:
     model, rows = SpikeLite(Config(ssca=ssca), channels, STEPS, STEPS), torch.randn(BATCH, channels, 2 * STEPS)
     plain, rows = Plain(copy.deepcopy(model)), rows.cumsum(dim=-1)
     work = training_step(model, mae_loss, rows), training_step(plain, torch.nn.L1Loss(), rows)
-    ours, theirs = best_seconds(work, rounds=max(200 // channels, 4))
+    # Each runs twice in a row, as in training, so that neither is timed on a cache and a heap that the other left.
+    seconds = best_seconds([step for step in work for _ in range(2)], rounds=max(100 // channels, 2))
+    ours, theirs = min(seconds[:2]), min(seconds[2:])
     return (
         f"| {channels} | {'on' if ssca else 'off'} | {ours * 1e3:,.1f} | {theirs * 1e3:,.1f} | {theirs / ours:.1f}x |"
     )

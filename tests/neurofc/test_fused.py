@@ -73,19 +73,22 @@ def forecast_and_gradients(module, forecast, past):
     return out, torch.autograd.grad(out.square().sum(), [*module.parameters()])
 
 
+@pytest.mark.parametrize("ssca", [False, True])
 @settings(max_examples=10)
 @given(seed=seeds, channels=st.sampled_from([1, 3, 41]), steps=st.integers(1, 5), width=st.sampled_from([6, 64]))
-def test_the_whole_model_is_its_stages_and_is_plain_torch(seed, channels, steps, width):
+def test_the_whole_model_is_its_stages_and_is_plain_torch(ssca, seed, channels, steps, width):
     torch.manual_seed(seed)
-    module = SpikeLite(Config(ssca=True, steps=steps, width=width, heads=2), channels, 24, 8)
-    module.ssca.out_unscaled.data *= 100
+    module = SpikeLite(Config(ssca=ssca, steps=steps, width=width, heads=2), channels, 24, 8)
+    module.fsse.bias.data.normal_()
+    if ssca:
+        module.ssca.out_unscaled.data *= 100
     past, plain = torch.randn(3, channels, 24), copy.deepcopy(module).double()  # nothing is fused in float64
     out, gradients = forecast_and_gradients(module, module, past)
     with torch.no_grad():
         assert torch.equal(module(past), out)
     staged = forecast_and_gradients(module, lambda x: module.trace(x)["forecast"], past)
     z = torch.randn(3, channels, width)
-    assert torch.equal(module.ssca.merged(z), module.ssca(z)["merge"])
+    assert not ssca or torch.equal(module.ssca.merged(z), module.ssca(z)["merge"])
     for expected, autograd in (staged, forecast_and_gradients(plain, plain, past.double())):
         torch.testing.assert_close(out, expected.float(), rtol=1e-4, atol=1e-4)
         for ours, theirs in zip(gradients, autograd, strict=True):

@@ -52,14 +52,17 @@ class FSSE(nn.Module):
         weights = self.component_weights()
         return weights[-1], (weights[:-1] - weights[1:]).transpose(0, 1)
 
-    def project(self, x: Tensor) -> Tensor:
-        """Z alone, which is quicker."""
+    def project(self, x: Tensor, then: Tensor | None = None) -> Tensor:
+        """Z alone, which is quicker; or Z @ `then`, without forming Z."""
         if not (self.branches and fusable(x)):
-            return self(x)["projection"]
+            z = self(x)["projection"]
+            return z if then is None else matmul(z, then)
         weight, event_weight = self.folded()
-        neurons = self.decay.repeat(1, len(x)), self.threshold.repeat(1, len(x))
-        z = Encoding.apply(x.flatten(0, 1), *neurons, torch.cat([event_weight.flatten(0, 1), weight]))
-        return (z + self.bias).unflatten(0, x.shape[:2])
+        weights, bias = torch.cat([event_weight.flatten(0, 1), weight]), self.bias
+        if then is not None:
+            weights, bias = matmul(weights, then), bias @ then
+        z = Encoding.apply(x.flatten(0, 1), self.decay.repeat(1, len(x)), self.threshold.repeat(1, len(x)), weights)
+        return (z + bias).unflatten(0, x.shape[:2])
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
         batch, channels, lookback = x.shape

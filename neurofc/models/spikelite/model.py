@@ -34,17 +34,21 @@ class SpikeLite(nn.Module):
         trace = {"normalise": x} | self.fsse(x)
         if self.ssca:
             trace |= self.ssca(trace["projection"])
-        return trace | self._read_out(trace["merge" if self.ssca else "projection"], mean, deviation)
+        weight, bias = self.folded_head()
+        head = matmul(trace["merge" if self.ssca else "projection"], weight)
+        return trace | {"head": head, "forecast": self.revin.restore(head + bias, mean, deviation)}
 
     def forward(self, past: Tensor) -> Tensor:
+        """The trace's forecast, by a shorter way."""
         x, mean, deviation = self.revin(past)
-        z = self.fsse.project(x)
-        return self._read_out(self.ssca.merged(z) if self.ssca else z, mean, deviation)["forecast"]
-
-    def _read_out(self, z: Tensor, mean: Tensor, deviation: Tensor) -> dict[str, Tensor]:
         weight, bias = self.folded_head()
-        head = matmul(z, weight)
-        return {"head": head, "forecast": self.revin.restore(head + bias, mean, deviation)}
+        if self.ssca:
+            head = matmul(self.ssca.merged(self.fsse.project(x)), weight)
+        elif len(bias) <= len(weight):  # two linear maps in a row, and their product is the smaller
+            head = self.fsse.project(x, then=weight)
+        else:
+            head = matmul(self.fsse.project(x), weight)
+        return self.revin.restore(head + bias, mean, deviation)
 
 
 Model = SpikeLite
