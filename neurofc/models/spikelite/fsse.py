@@ -58,11 +58,11 @@ class FSSE(nn.Module):
             z = self(x)["projection"]
             return z if then is None else matmul(z, then)
         weight, event_weight = self.folded()
-        weights, bias = torch.cat([event_weight.flatten(0, 1), weight]), self.bias
+        weights = torch.cat([event_weight.flatten(0, 1), weight])
         if then is not None:
-            weights, bias = matmul(weights, then), bias @ then
+            weights = matmul(weights, then)
         z = Encoding.apply(x.flatten(0, 1), self.decay.repeat(1, len(x)), self.threshold.repeat(1, len(x)), weights)
-        return (z + bias).unflatten(0, x.shape[:2])
+        return (z + (self.bias if then is None else self.bias @ then)).unflatten(0, x.shape[:2])
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
         batch, channels, lookback = x.shape
