@@ -23,7 +23,7 @@ def existing(path: PathLike) -> Path:
 
 
 def kind_of(path: PathLike) -> str:
-    """Whether a file is a net, a checkpoint or data: by what it holds or, where that says nothing, by its suffix."""
+    """Whether a file is a net, a checkpoint, a stream's state or data: by what it holds, or else by its suffix."""
     path = Path(path)
     with suppress(Exception):  # whatever is wrong with the file, its own reader will say
         with existing(path).open("rb") as file:
@@ -32,6 +32,8 @@ def kind_of(path: PathLike) -> str:
             import h5py
 
             with h5py.File(path, "r") as root:
+                if "neurofc/host/live" in root:
+                    return "state"
                 return "net" if {"layer", "neurofc"} & set(root) or path.suffix == ".net" else "data"
         if opening == b"PK\x03\x04":
             with zipfile.ZipFile(path) as archive:

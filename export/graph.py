@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from neurofc.export.errors import InputError, require
-from neurofc.export.ops import Boundary, Dense, Layer, Neurons, Op
+from neurofc.export.ops import Boundary, Dense, Layer, Neurons, Op, Probe, Reservoir
 from neurofc.export.signals import Kind, Signal
 
 INPUT = "input"
@@ -41,6 +41,9 @@ class Graph:
         object.__setattr__(self, "signals", signals)
         lanes = {signals[name].lanes for node in self.inner for name in node.inputs}
         require(len(lanes) <= 1, "the nodes between the host's must all have the same lanes")
+        reservoirs = [(node.name,) for node in self.nodes if isinstance(node.op, Reservoir)]
+        probed = all(node.inputs in reservoirs for node in self.nodes if isinstance(node.op, Probe))
+        require(len(reservoirs) <= 1 and probed, "a graph may have one reservoir, and a probe reads only that")
 
     def __getitem__(self, name: str) -> Node:
         return {node.name: node for node in self.nodes}[name]
@@ -65,6 +68,11 @@ class Graph:
     @property
     def layers(self) -> list[Node]:
         return [node for node in self.nodes if isinstance(node.op, Layer)]
+
+    @property
+    def reservoir(self) -> Reservoir | None:
+        """With one, each window goes on from the one before."""
+        return next((node.op for node in self.nodes if isinstance(node.op, Reservoir)), None)
 
     @cached_property
     def is_chain(self) -> bool:

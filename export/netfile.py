@@ -19,6 +19,7 @@ from neurofc.export.signals import Kind, Signal
 
 FORMAT_VERSION = 1
 ROOT = "neurofc"
+HOST = f"{ROOT}/host"
 MOST_NODES = 1024
 MOST_STEPS = 1 << 16
 MOST_VALUES = 1 << 26  # of one node in one window
@@ -55,11 +56,12 @@ def _groups(graph: Graph) -> tuple[dict[str, str], dict[str, netx.Group]]:
     return paths, groups | {paths[node.name]: to_group(node.op, *graph.inputs_of(node)) for node in graph.nodes}
 
 
-def write(path: PathLike, graph: Graph, info: Mapping[str, Any]) -> dict[str, str]:
-    """Write the file, and return the path in it of each node's group."""
+def write(path: PathLike, graph: Graph, info: Mapping[str, Any], host: netx.Group | None = None) -> dict[str, str]:
+    """Write the file, and return the path in it of each node's group. `host` is what the host keeps beside it."""
     for signal in graph.signals.values():
         _require_sane(path, signal, graph.input, len(graph.nodes))
     paths, groups = _groups(graph)
+    groups[HOST] = host or {}
     arrays = {f"{where}/{key}": value for where, group in groups.items() for key, value in group.items()}
     nodes = [
         {"name": node.name, "op": type(node.op).__name__, "inputs": node.inputs, "scale": node.scale}
@@ -86,6 +88,7 @@ def is_ours(path: PathLike) -> bool:
 
 
 def read(path: PathLike) -> tuple[Graph, dict[str, Any]]:
+    """The graph and the notes, which hold under "host" any arrays that were written as that."""
     with hdf5.opened(existing(path)) as file:
         require(hdf5.holds(file, ROOT), f"{path} is an HDF5 file, but not a net that neurofc wrote")
         require_known_version(path, int(file[ROOT].attrs["format_version"]), FORMAT_VERSION)
@@ -108,7 +111,8 @@ def read(path: PathLike) -> tuple[Graph, dict[str, Any]]:
             signals[node["name"]] = op.output(*inputs)
             _require_sane(path, signals[node["name"]], signals[INPUT], count)
             nodes.append(Node(node["name"], op, tuple(node["inputs"]), float(node["scale"])))
-        return Graph(signals[INPUT], tuple(nodes)), info
+        host = hdf5.below(arrays, HOST)
+        return Graph(signals[INPUT], tuple(nodes)), info | ({"host": host} if host else {})
 
 
 def _require_sane(path: PathLike, signal: Signal, window: Signal, nodes: int) -> None:

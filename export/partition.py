@@ -38,7 +38,8 @@ def on_chip(graph: Graph) -> list[Node]:
 
 def sources(node: Node) -> tuple[str, ...]:
     """What each of `reach`'s results reads."""
-    return (*node.inputs, node.name) if getattr(node.op, "recurrent", None) is not None else node.inputs
+    recurrent = isinstance(node.op, ops.Reservoir) or getattr(node.op, "recurrent", None) is not None
+    return (*node.inputs, node.name) if recurrent else node.inputs
 
 
 def synapse_words(node: Node, graph: Graph, chip: Chip, channels: int) -> int:
@@ -48,7 +49,8 @@ def synapse_words(node: Node, graph: Graph, chip: Chip, channels: int) -> int:
     if shared or isinstance(op, ops.Conv):
         return math.ceil((shared + rows * channels) * KERNEL_BITS / WORD_BITS)
     delay_bits = int(op.delays.max()).bit_length() if isinstance(op, ops.Dense) and op.delayed else 0
-    return rows * math.ceil(channels * (chip.bits_per_synapse + delay_bits) / WORD_BITS)
+    part_empty = op.neurons // 2 if isinstance(op, ops.Reservoir) else 0  # each sparse row's last word
+    return rows * math.ceil(channels * (chip.bits_per_synapse + delay_bits) / WORD_BITS) + part_empty
 
 
 def least_words(node: Node, graph: Graph, chip: Chip, channels: int) -> int:
@@ -65,7 +67,7 @@ def fan_in(node: Node, graph: Graph) -> int:
 
 def axons_in(node: Node, graph: Graph) -> int:
     """A dense row needs an axon. A kernel, or values that each have their own neuron, share one."""
-    dense = isinstance(node.op, ops.Dense | ops.Projection)
+    dense = isinstance(node.op, ops.Dense | ops.Projection | ops.Reservoir)
     return sum(graph.signals[name].width if dense else 1 for name in sources(node))
 
 
@@ -103,7 +105,8 @@ def _pieces(node: Node, graph: Graph, chip: Chip, destinations: int, finer: int)
         excess = max(widest / room, least_words(node, graph, chip, widest) / chip.synapse_words_per_core)
         if excess <= 1 or widest == 1:
             break
-        parts = min(parts * math.ceil(excess), len(channels))
+        closely = isinstance(node.op, ops.Reservoir)  # which no log shows Intel's compiler cutting
+        parts = min(math.ceil(parts * excess) if closely else parts * math.ceil(excess), len(channels))
     run, column = room // widest, signal.grid[1] if signal.grid else 1
     if run >= len(pixels):
         run = len(pixels)

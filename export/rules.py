@@ -29,7 +29,8 @@ def violations(graph: Graph, chip: Chip, peaks: Peaks | None = None) -> list[str
 
 def the_chip_has_these_neurons(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
     if not chip.programmable_neurons and not isinstance(getattr(node.op, "neuron", None), ops.Cuba):
-        yield f"it needs a neuron program, and {chip.name} has only LIF neurons; use CUBA blocks, or target loihi2"
+        other = "" if isinstance(node.op, ops.Reservoir) else "use CUBA blocks, or "
+        yield f"it needs a neuron program, and {chip.name} has only LIF neurons; {other}target loihi2"
 
 
 def the_chip_carries_its_messages(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
@@ -74,6 +75,7 @@ def weights_fit_the_chip(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
 
 def a_core_holds_one_neurons_synapses(node: Node, graph: Graph, chip: Chip) -> Iterator[str]:
     remedy = "use a narrower layer before it, fewer covariates or a shorter look-back"
+    remedy = "use fewer neurons" if isinstance(node.op, ops.Reservoir) else remedy
     needs = size(node.op, graph.signals[node.name])
     if (axons := axons_in(node, graph) * needs.grain) > chip.axons_in_per_core:
         yield f"a fan-in of {axons:,} exceeds a core's {chip.axons_in_per_core:,} axons; {remedy}"
@@ -81,6 +83,8 @@ def a_core_holds_one_neurons_synapses(node: Node, graph: Graph, chip: Chip) -> I
         what = f"one neuron's {fan_in(node, graph):,} weights need"
         if needs.lane_bits:
             what, remedy = "its channels need", "use fewer, or a smaller tile"
+        elif isinstance(node.op, ops.Reservoir):
+            what = "one neuron needs"
         elif needs.neuron_bits:
             what, remedy = "one neuron needs", "shorten the look-back, or cut it into more slices, which a PSN has not"
         yield f"{what} {words:,} words of memory, and a core has {chip.synapse_words_per_core:,}; {remedy}"

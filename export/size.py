@@ -17,7 +17,7 @@ class Size(NamedTuple):
     grain: int = 1  # the lanes that must stay together on a core
     parts: int = 1  # of a lane, which need nothing of one another and get cores of their own
     kernels: tuple[np.ndarray, ...] = ()  # weights that every neuron shares
-    neuron_bits: int = 0  # of synapse memory in which each neuron keeps a window's values
+    neuron_bits: int = 0  # of synapse memory in which each neuron keeps a window's values, or sparse synapses
 
 
 @singledispatch
@@ -26,7 +26,7 @@ def size(op: ops.Op, output: Signal) -> Size:
 
 
 @size.register
-def _(op: ops.Boundary, output: Signal) -> Size:
+def _(op: ops.Boundary | ops.Probe, output: Signal) -> Size:
     return Size(0)
 
 
@@ -74,3 +74,8 @@ def _(op: ops.FullAttention, output: Signal) -> Size:
 @size.register
 def _(op: ops.Add, output: Signal) -> Size:
     return Size(output.lanes * output.width, neuron_bits=output.steps * PAYLOAD_BITS)
+
+
+@size.register
+def _(op: ops.Reservoir, output: Signal) -> Size:
+    return Size(op.neurons, (op.input_weight,), neuron_bits=op.neuron_bits)

@@ -85,6 +85,26 @@ def _(op: ops.Projection | ops.Dense, piece: Piece, *inputs: Signal) -> list[Rea
 
 
 @reach.register
+def _(op: ops.Reservoir, piece: Piece, *inputs: Signal) -> list[Reach]:
+    return [Reach(0, _fan_out(weight, piece)[None]) for weight in (op.input_weight, op.connected)]
+
+
+@reach.register
+def _(op: ops.Probe, piece: Piece, *inputs: Signal) -> list[Reach]:
+    """It reads state, so no spike is sent to it."""
+    return [Reach(0, np.zeros((1, x.width), np.int32)) for x in inputs]
+
+
+def learning_reach(op: ops.Reservoir, piece: Piece) -> Reach:
+    """The weights on a piece that each spike updates: those that it arrives at, and its own neuron's."""
+    plastic, own = op.plastic, slice(piece.channels.start, piece.channels.stop)
+    updates = np.zeros((1, op.neurons), np.int32)
+    updates[0, : len(plastic)] = _fan_out(plastic, piece)
+    updates[0, : len(plastic)][own] += plastic[:, own].sum(axis=0)
+    return Reach(0, updates)
+
+
+@reach.register
 def _(op: ops.Conv, piece: Piece, *inputs: Signal) -> list[Reach]:
     taps = op.taps(inputs[0], piece.pixels)
     by_tap = _fan_out(op.ungrouped, piece).reshape(taps.shape[1], -1)

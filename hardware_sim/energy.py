@@ -9,6 +9,7 @@ PRICES_45NM_PJ = {
     "accumulates": AC_PJ,
     "multiply_accumulates": MAC_PJ,
     "neuron_updates": MAC_PJ + 2 * AC_PJ,  # assumed: leak and input, then a reset and a comparison
+    "weight_updates": MAC_PJ + AC_PJ,  # assumed: a trace times the distance to the bound, added to the weight
     "host_operations": MAC_PJ,  # assumed: each as dear as a multiply-accumulate
 }
 

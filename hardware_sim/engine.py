@@ -9,11 +9,12 @@ import numba
 import numpy as np
 
 from neurofc.export.graph import INPUT, Graph, Node
-from neurofc.export.ops import Layer
+from neurofc.export.ops import Layer, Remembering
 from neurofc.hardware_sim.batch import Batch, Encode, as_input, spans
 from neurofc.hardware_sim.events import Counter
 from neurofc.hardware_sim.kernels.integers import Gauges
 from neurofc.hardware_sim.kernels.neurons import State
+from neurofc.hardware_sim.kernels.reservoir import memory_of
 from neurofc.hardware_sim.simulate import simulator
 
 BATCH_VALUES = 1 << 21  # over all of a batch's signals: enough to hide Python, few enough to stay in cache
@@ -28,10 +29,13 @@ def reuse_memory() -> None:
 
 
 class Engine:
+    """On a graph with a reservoir, every window that it is given goes on from the last: see `memory`."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.window_values = sum(math.prod(signal.shape) for signal in graph.signals.values())
         self._layers_only = graph.is_chain and graph.layers == list(graph.nodes)
+        self.memory = memory_of(graph.reservoir) if graph.reservoir else {}
         self.count = Counter(graph)
         self._simulators = {node.name: simulator(node.op, *graph.inputs_of(node)) for node in graph.nodes}
 
@@ -46,6 +50,7 @@ class Engine:
         gauges = {}
         for node in nodes:
             state = [before[node.name].result() if before else {}] if isinstance(node.op, Layer) else []
+            state = [self.memory] if isinstance(node.op, Remembering) else state
             inputs = (values[name] for name in node.inputs)
             values[node.name], gauges[node.name] = self._simulators[node.name](*inputs, *state)
             if after:
@@ -58,14 +63,17 @@ class Engine:
 
     def load_kernels(self, x: np.ndarray, encode: Encode | None = None) -> None:
         """Run as little of x as compiles, or loads, all that a run needs."""
+        memory, self.memory = self.memory, {name: values.copy() for name, values in self.memory.items()}
         self._part(x, slice(0, 1), slice(0, 1 if self._layers_only else self.graph.input.steps), encode, None, None)
+        self.memory = memory
 
     def run(self, x: np.ndarray, encode: Encode | None = None) -> Iterator[Batch]:
         """All of x, in order, holding only a few batches at a time. `encode` converts each batch's input.
 
         A chain's long window goes in parts, which follow one another through the layers on different threads.
         """
-        threads, length = min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS), self.graph.input.steps
+        threads = 1 if self.memory else min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS)
+        length = self.graph.input.steps
         splits = self._layers_only and self.window_values > BATCH_VALUES
         part = length * BATCH_VALUES // self.window_values if splits else length
         reuse_memory()

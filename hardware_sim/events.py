@@ -10,7 +10,7 @@ from neurofc.export import ops
 from neurofc.export.graph import Graph
 from neurofc.export.signals import Kind, Signal
 from neurofc.export.size import size
-from neurofc.export.wiring import Piece, reach
+from neurofc.export.wiring import Piece, learning_reach, reach
 from neurofc.hardware_sim.kernels import hspsn, kernel, ssca
 
 
@@ -23,6 +23,7 @@ class Event(IntEnum):
     HOST_OPERATIONS = 5
     TILES_COMPUTED = 6
     TILES_SKIPPED = 7
+    WEIGHT_UPDATES = 8  # a spike at either end of a synapse that learns
 
 
 Counts = dict[str, np.ndarray]  # for each node, [Event, step of the window], summed over windows
@@ -105,12 +106,12 @@ def counter(op: ops.Op, *inputs: Signal) -> Work:
 
 
 @counter.register
-def _(op: ops.GatedLif | ops.Repeat | ops.Neurons | ops.Add, *inputs: Signal) -> Work:
-    return lambda *_: None  # neuron updates are all that these do
+def _(op: ops.GatedLif | ops.Repeat | ops.Neurons | ops.Add | ops.Probe, *inputs: Signal) -> Work:
+    return lambda *_: None  # neuron updates and messages are all that these have
 
 
-@counter.register
-def _(op: ops.Projection | ops.Dense | ops.Conv | ops.Sliced, *inputs: Signal) -> Work:
+@counter.register(ops.Projection | ops.Dense | ops.Conv | ops.Sliced)
+def _synaptic(op: ops.Op, *inputs: Signal) -> Work:
     output = op.output(*inputs)
     reaches = reach(op, Piece.whole(output), *inputs)
     fan_outs = [met.over(x) for met, x in zip(reaches, (*inputs, output), strict=False)]
@@ -119,6 +120,17 @@ def _(op: ops.Projection | ops.Dense | ops.Conv | ops.Sliced, *inputs: Signal) -
         for x, fan_out in zip((*inputs, out), fan_outs, strict=False):
             event = Event.ACCUMULATES if x.signal.kind is Kind.SPIKES else Event.MULTIPLY_ACCUMULATES
             table[event, x.span] += x.operations(fan_out)
+
+    return count
+
+
+@counter.register
+def _(op: ops.Reservoir, *inputs: Signal) -> Work:
+    synaptic, updates = _synaptic(op, *inputs), learning_reach(op, Piece.whole(op.output(*inputs))).fan_out
+
+    def count(table: np.ndarray, out: Sent, x: Sent) -> None:
+        synaptic(table, out, x)
+        table[Event.WEIGHT_UPDATES, out.span] = out.operations(updates)
 
     return count
 

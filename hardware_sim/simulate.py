@@ -1,6 +1,7 @@
 """The engine's handler for each op: from the op and its input signals to a function over batches of windows.
 
-The function takes a value for each input. A stock layer's also takes its `state`, which it reads and updates.
+The function takes a value for each input. A stock layer's also takes its `state`, which it reads and updates,
+and a `Remembering` op's takes the run's `memory` likewise.
 """
 
 from collections.abc import Callable
@@ -10,10 +11,10 @@ from functools import partial, singledispatch
 import numpy as np
 
 from neurofc.export import ops
-from neurofc.export.fixed import PAYLOAD_BITS
+from neurofc.export.fixed import PAYLOAD_BITS, STATE_BITS
 from neurofc.export.signals import Signal
-from neurofc.hardware_sim.kernels import boundary, fsse, hspsn, ssca
-from neurofc.hardware_sim.kernels.integers import Gauges, saturate
+from neurofc.hardware_sim.kernels import boundary, fsse, hspsn, reservoir, ssca
+from neurofc.hardware_sim.kernels.integers import Gauges, gauge, saturate
 from neurofc.hardware_sim.kernels.neurons import Population, State
 from neurofc.hardware_sim.kernels.synapses import ConvSynapses, DenseSynapses
 
@@ -119,6 +120,28 @@ def _(op: ops.Add, *inputs: Signal) -> Simulator:
         return out, {"payload": payload}
 
     return run
+
+
+@simulator.register
+def _(op: ops.Reservoir, *inputs: Signal) -> Simulator:
+    step = reservoir.Stepper(op)
+
+    def run(x: np.ndarray, memory: State) -> Result:
+        spikes = np.empty((*x.shape[:3], op.neurons), np.uint8)
+        ends = {name: np.empty((len(x), op.neurons), np.int32) for name in ("membrane", "trace")}
+        for window in range(len(x)):
+            spikes[window, 0] = step(x[window, 0], memory)
+            for name, values in ends.items():
+                values[window] = memory[name]
+        memory |= {f"each {name}": values for name, values in ends.items()}  # for a probe
+        return spikes, {"state": gauge(ends["membrane"], STATE_BITS)}
+
+    return run
+
+
+@simulator.register
+def _(op: ops.Probe, *inputs: Signal) -> Simulator:
+    return lambda spikes, memory: (memory[f"each {op.variable}"].take(op.neurons, axis=1)[:, None, None], {})
 
 
 @simulator.register

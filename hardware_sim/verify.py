@@ -42,4 +42,8 @@ def compare(
             check.values += ours.values[check.node].size
             check.mismatches += int((ours.values[check.node] != theirs.values[check.node]).sum())
             check.count_mismatches += int((ours.counts[check.node] != theirs.counts[check.node]).sum())
+    for check in checks:
+        for name, theirs_now in lava.memory.items() if graph[check.node].op is graph.reservoir else ():
+            check.values += theirs_now.size  # what it has learned, and its state at the end
+            check.mismatches += int((engine.memory[name] != theirs_now).sum())
     return checks

@@ -20,36 +20,45 @@ if TYPE_CHECKING:
     from neurofc.forecasting import Forecast
     from neurofc.loading import load
     from neurofc.net import Net
+    from neurofc.online.forecaster import Clursnn
+    from neurofc.online.snapshot import Snapshot
+    from neurofc.online.streaming import stream
     from neurofc.report.documents import compare
     from neurofc.training import train
 
 __all__ = [
     "Chain",
     "Checkpoint",
+    "Clursnn",
     "ExportError",
     "Forecast",
     "InputError",
     "LavaError",
     "Net",
     "NeurofcError",
+    "Snapshot",
     "benchmark",
     "compare",
     "deploy",
     "load",
     "read",
+    "stream",
     "train",
 ]
 
 _HOMES = {
     "Chain": "chain",
     "Checkpoint": "checkpoint",
+    "Clursnn": "online.forecaster",
     "Forecast": "forecasting",
     "Net": "net",
     "benchmark": "bench.command",
+    "Snapshot": "online.snapshot",
     "compare": "report.documents",
     "deploy": "deployment",
     "load": "loading",
     "read": "data.read",
+    "stream": "online.streaming",
     "train": "training",
 } | dict.fromkeys(("ExportError", "InputError", "LavaError", "NeurofcError"), "export.errors")
 

@@ -1,7 +1,11 @@
 """From a checkpoint, or a user's own module, to a net."""
 
+import os
+from typing import TYPE_CHECKING
+
 from torch import nn
 
+import neurofc
 from neurofc import models
 from neurofc.calibration import calibrate, overflows
 from neurofc.chain import Chain
@@ -10,7 +14,7 @@ from neurofc.data.read import Data
 from neurofc.data.samples import Array
 from neurofc.export.chips import Chip
 from neurofc.export.errors import ExportError, require
-from neurofc.export.files import PathLike
+from neurofc.export.files import PathLike, kind_of
 from neurofc.export.rules import violations
 from neurofc.export.target import Target
 from neurofc.forecasting import recalibrate
@@ -19,9 +23,13 @@ from neurofc.net import Net
 from neurofc.ordering import tiled
 from neurofc.report.fit import stored_peaks
 
+if TYPE_CHECKING:
+    from neurofc.online.forecaster import Clursnn
+    from neurofc.online.snapshot import Snapshot
+
 
 def deploy(
-    model: Checkpoint | PathLike | nn.Module,
+    model: "Checkpoint | Clursnn | PathLike | nn.Module",
     target: Chip | PathLike = "loihi2",
     *,
     data: Data = None,
@@ -29,11 +37,12 @@ def deploy(
     max_cores: int | None = None,
     max_chips: int | None = None,
     tile: int | None = None,
-) -> Net | Chain:
+) -> "Net | Chain | Snapshot":
     """Make the integer network and check it against the target. The model is only read.
 
     A forecaster is quantised, and `data` recalibrates it on its validation rows. A module of SLAYER blocks is taken
-    exactly or refused, and needs an `example` input on which to compare the two.
+    exactly or refused, and needs an `example` input on which to compare the two. An online forecaster, or its
+    state's file, gives a snapshot.
 
     `target` is loihi2, loihi1 or a TOML file. What no number of its chips could run is refused; a net that is only
     beyond `max_cores` or `max_chips` is made, and says that it does not fit. `tile` resizes attention's tiles.
@@ -43,6 +52,12 @@ def deploy(
         require(data is None and tile is None, "a module takes an example, and neither data nor a tile")
         return deploy_module(model, example, goal)
     require(example is None, "an example goes with a module of SLAYER blocks: name its class with --model")
+    if isinstance(model, str | os.PathLike) and kind_of(model) == "state":
+        model = neurofc.Clursnn.load(model)
+    if not isinstance(model, Checkpoint | str | os.PathLike):
+        require(isinstance(model, neurofc.Clursnn), "deploy takes a trained model, an online one, or a module")
+        require(data is None and tile is None, "a stream's state takes neither data nor a tile")
+        return neurofc.Snapshot.of(model, goal)
     checkpoint = Checkpoint.of(model)
     card, calibration = checkpoint.card, checkpoint.calibration
     lower = models.part(card.model, "lowering").lower

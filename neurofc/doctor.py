@@ -26,7 +26,7 @@ def examine() -> dict[str, Any]:
         "versions": {name: lava_compat.installed_version(name) for name in PACKAGES},
         "checks": {name: {"status": status, "detail": detail} for name, (status, detail) in checks.items()},
         "install_lava": None if lava_compat.available() else lava_compat.INSTALL,
-        "data_sets": {known.name: known.find() is not None for known in KNOWN.values()},
+        "data_sets": {known.name: known.is_here for known in KNOWN.values()},
     }
 
 

@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, every_hspsn_op, every_layer, every_op, needs_lava, python
+from helpers import ROOT, every_hspsn_op, every_layer, every_op, every_stream_op, needs_lava, python
 
 from neurofc.export import lava_compat, netfile, ops, size, wiring
 from neurofc.export.chips import Chip
@@ -42,11 +42,13 @@ def test_no_layer_imports_upward(folder, allowed):
 @pytest.mark.parametrize("consumer", [simulate.simulator, events.counter, size.size, wiring.reach, netfile.to_group])
 def test_every_op_has_a_handler(consumer):
     """tests/hardware_sim/test_lava.py runs those graphs through all of these, and through Lava's."""
-    assert {type(node.op) for graph, _ in (every_op(), every_hspsn_op(), every_layer()) for node in graph.nodes} == set(
-        ops.OPS.values()
-    )
+    assert {
+        type(node.op)
+        for graph, _ in (every_op(), every_hspsn_op(), every_stream_op(), every_layer())
+        for node in graph.nodes
+    } == set(ops.OPS.values())
     defined = {op for op in vars(ops).values() if isinstance(op, type) and issubclass(op, ops.Op)}
-    assert defined - {ops.Op, ops.Boundary, ops.Layer} == set(ops.OPS.values())
+    assert defined - {ops.Op, ops.Boundary, ops.Layer, ops.Remembering} == set(ops.OPS.values())
     if consumer is not netfile.to_group:  # whose default stores any dataclass
         assert [name for name, op in ops.OPS.items() if consumer.dispatch(op) is consumer.dispatch(object)] == []
 

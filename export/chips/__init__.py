@@ -44,6 +44,7 @@ class Chip:
     synapse_pj: float
     conv_synapse_pj: float
     graded_pj: float  # more, where a payload meets the weight
+    learning_pj: float  # for each update of a weight
     neuron_pj: float  # for each neuron, on every step
     update_pj: float  # more, in its active steps
     spike_pj: float  # more, when it sends
@@ -53,6 +54,7 @@ class Chip:
 
     synapse_ns: float
     conv_synapse_ns: float
+    learning_ns: float
     neuron_ns: float
     update_ns: float
     spike_ns: float
@@ -86,7 +88,10 @@ class Chip:
 
     @classmethod
     def from_info(cls, info: dict[str, Any]) -> "Chip":
-        return cls.of(info["target"]) if info["target"] in BUILT_IN else cls._from_table(info["target"], info["chip"])
+        if info["target"] in BUILT_IN:
+            return cls.of(info["target"])
+        learning = {key: entry for key, entry in cls.of("loihi2").table.items() if key.startswith("learning")}
+        return cls._from_table(info["target"], learning | info["chip"])  # a net that does not learn may lack those
 
     def to_info(self) -> dict[str, Any]:
         """What a net keeps of its target: a user's own goes with it, so that the net needs no other file."""

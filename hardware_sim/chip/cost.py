@@ -13,7 +13,7 @@ from neurofc.hardware_sim.chip.loads import Load, load_counters
 from neurofc.hardware_sim.chip.mapping import Core, Mapper, Mapping
 from neurofc.hardware_sim.chip.turns import Timetable
 
-COUNTS = ("accumulates", "multiply_accumulates", "spikes", "messages")
+COUNTS = ("accumulates", "multiply_accumulates", "weight_updates", "spikes", "messages")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Meter:
     @staticmethod
     def _count(counts: np.ndarray, load: Load) -> None:
         for arrivals in load.arrivals:
-            counts[int(arrivals.graded)] += arrivals.operations.sum(axis=(0, 3))
+            counts[COUNTS.index(arrivals.event)] += arrivals.operations.sum(axis=(0, 3))
             counts[COUNTS.index("messages")] += arrivals.messages.sum(axis=(0, 3))
         counts[COUNTS.index("spikes")] += load.spikes.sum(axis=(0, 3))
 
@@ -85,13 +85,15 @@ class Meter:
 
     def _dynamic_uj(self, name: str, mapping: Mapping, timetable: Timetable) -> dict[str, float]:
         chip, signal = self._chip, self._graph.signals[name]
-        accumulates, multiply_accumulates, spikes, messages = self._counts[name].sum(axis=(1, 2)) / self._windows
+        counts = self._counts[name].sum(axis=(1, 2)) / self._windows
+        accumulates, multiply_accumulates, weight_updates, spikes, messages = counts
         synapse_pj = chip.conv_synapse_pj if isinstance(self._graph[name].op, ops.Conv) else chip.synapse_pj
         updates = math.prod(signal.shape)
         hops = 2 / 3 * math.sqrt(mapping.cores / chip.cores_per_router)  # between two random points of a square
         picojoules = {
             "accumulates": accumulates * synapse_pj,
             "multiply_accumulates": multiply_accumulates * (synapse_pj + chip.graded_pj),
+            "weight_updates": weight_updates * chip.learning_pj,
             "neuron_updates": updates * (chip.neuron_pj + chip.update_pj) + spikes * chip.spike_pj,
             "idle_updates": (mapping.side_by_side * signal.width * timetable.period - updates) * chip.neuron_pj,
             "messages": messages * (chip.message_pj + hops * chip.hop_pj),

@@ -24,6 +24,10 @@ class HostMeter:
         self._operations += sum(int(counts[Event.HOST_OPERATIONS].sum()) for counts in batch.counts.values())
         self._transfers += self._values_in(batch) + _values_out(self._graph, batch)
 
+    def add_operations(self, count: int) -> None:
+        """Of work outside the graph."""
+        self._operations += count
+
     def result(self, windows: int) -> dict[str, dict[str, float]]:
         chip = self._chip
         parts = {
@@ -46,11 +50,13 @@ class HostMeter:
 
 def _values_out(graph: Graph, batch: Batch) -> int:
     """Messages to the host, and the state that it reads. Output scaling needs only the last step."""
-    readers = defaultdict(list)
+    readers, total = defaultdict(list), 0
     for node in graph.nodes:
-        for name in node.inputs if node.op.place is ops.Place.HOST else ():
-            readers[name].append(node.op)
-    total = 0
+        if isinstance(node.op, ops.Probe):
+            total += batch.values[node.name].size
+        elif node.op.place is ops.Place.HOST:
+            for name in node.inputs:
+                readers[name].append(node.op)
     for name in (readers.keys() | {graph.output}) - {INPUT}:
         if graph[name].op.place is not ops.Place.HOST:
             last_only = readers[name] and all(isinstance(op, ops.Dequantise) for op in readers[name])

@@ -12,7 +12,7 @@ from neurofc.export.graph import Graph, Node
 from neurofc.export.partition import Partition, sources
 from neurofc.export.rules import written_by_host
 from neurofc.export.signals import Kind
-from neurofc.export.wiring import Reach
+from neurofc.export.wiring import Reach, learning_reach
 from neurofc.hardware_sim.kernels import hspsn, kernel, ssca
 
 Values = Mapping[str, np.ndarray]
@@ -22,7 +22,7 @@ class Arrivals(NamedTuple):
     """What one source brings a node's cores. Arrays here are [windows, lanes, pieces, steps]."""
 
     start: int
-    graded: bool
+    event: str  # what its operations are
     operations: np.ndarray
     messages: np.ndarray
 
@@ -46,6 +46,8 @@ class LoadCounter:
         fed = () if written_by_host(node, graph) else sources(node)
         self._sources = {name: graph.signals[name] for name in fed}
         self._synapses = [(name, _Sums([met[k] for met in partition.reaches])) for k, name in enumerate(fed)]
+        if isinstance(node.op, ops.Reservoir):
+            self._learning = _Sums([learning_reach(node.op, piece) for piece in partition.pieces])
         own = (piece.within(self.signal) for piece in partition.pieces)
         self._axons = _Sums([Reach(at.first, at.fan_out * (partition.destinations[at.span] + 1)) for at in own])
 
@@ -57,10 +59,19 @@ class LoadCounter:
 
     @singledispatchmethod
     def _arrivals(self, op: ops.Op, values: Values) -> list[Arrivals]:
+        return self._at_synapses(values)
+
+    def _at_synapses(self, values: Values) -> list[Arrivals]:
         return [
-            Arrivals(self._sources[name].start, self._sources[name].kind is not Kind.SPIKES, *sums(values[name]))
+            Arrivals(x.start, "accumulates" if x.kind is Kind.SPIKES else "multiply_accumulates", *sums(values[name]))
             for name, sums in self._synapses
+            for x in [self._sources[name]]
         ]
+
+    @_arrivals.register
+    def _(self, op: ops.Reservoir, values: Values) -> list[Arrivals]:
+        updates, _ = self._learning(values[self.node.name])
+        return [*self._at_synapses(values), Arrivals(self.signal.start, "weight_updates", updates, 0 * updates)]
 
     @_arrivals.register
     def _(self, op: ops.Attention, values: Values) -> list[Arrivals]:
@@ -86,7 +97,8 @@ class LoadCounter:
     def _by_head(self, heads: int, start: int, operations: np.ndarray, messages: np.ndarray) -> Arrivals:
         """From a lane's counts, with its heads taken to be equally busy."""
         shares = (self.partition.neurons / self.signal.width)[:, None]
-        return Arrivals(start, False, operations[:, :, None] * shares, messages[:, :, None] / heads * (shares > 0))
+        messages = messages[:, :, None] / heads * (shares > 0)
+        return Arrivals(start, "accumulates", operations[:, :, None] * shares, messages)
 
     def work(self, load: Load, chip: Chip) -> tuple[Work, Work]:
         """Of the synapses, and of the neurons beyond what they take on every step."""
@@ -98,7 +110,8 @@ class LoadCounter:
         taking = np.zeros((*sending.shape[:3], end - start))
         for one in load.arrivals:
             steps = slice(one.start - start, one.start - start + one.operations.shape[3])
-            taking[..., steps] += one.operations * synapse_ns + one.messages * chip.message_in_ns
+            each_ns = chip.learning_ns if one.event == "weight_updates" else synapse_ns
+            taking[..., steps] += one.operations * each_ns + one.messages * chip.message_in_ns
         return Work(start, taking), Work(self.signal.start, sending)
 
 

@@ -80,6 +80,17 @@ def _(op: ops.Linear | ops.Sliced | ops.FullAttention | ops.Add, wiring: Wiring)
 
 
 @build_op.register
+def _(op: ops.Reservoir, wiring: Wiring) -> Ports:
+    return _ours(partial(processes.Reservoir, folder=wiring.log.parent), op, wiring, ["a_in"])
+
+
+@build_op.register
+def _(op: ops.Probe, wiring: Wiring) -> Ports:
+    probe = processes.Probe(op, wiring.inputs[0].signal, period=wiring.period, name=wiring.name)
+    return Ports([lambda spikes: spikes.process.state_out.connect(probe.state_in)], probe.a_out)
+
+
+@build_op.register
 def _(op: ops.Layer, wiring: Wiring) -> Ports:
     """netx's own constructors read the layer from the file; the op only says which one to call."""
     netx = lava_compat.netx()

@@ -28,6 +28,7 @@ class Lava:
         """Stock nodes are built from a file: their `origin`, or else the graph as we write it."""
         self._origin = origin
         self.graph, self._host, self._progress = graph, Engine(graph), progress
+        self.memory = self._host.memory  # a reservoir's, which each run hands on to the next
         self._before: list[Node] = []
         for node in graph.nodes:
             if node not in self.graph.inner and set(node.inputs) <= {INPUT, *(known.name for known in self._before)}:
@@ -64,7 +65,11 @@ class Lava:
             for name, signal in ((node.name, self.graph.signals[node.name]) for node in self.graph.inner):
                 records[name] = create(folder / f"{name}.npy", "w+", np.int32, (count, *signal.shape))
                 logs[name] = create(folder / f"{name}.log.npy", "w+", np.int64, (len(Event), signal.steps))
+            for name, values in self.memory.items():
+                np.save(path := folder / f"{name}.memory.npy", values)
+                self.memory[name] = np.load(path, mmap_mode="r")  # which outlasts the file
             supervise(_build, (self.graph, origin, folder, count), folder, progress)
+            self.memory = {name: np.array(values) for name, values in self.memory.items()}
             return {name: np.array(a) for name, a in records.items()}, {name: np.array(a) for name, a in logs.items()}
 
 

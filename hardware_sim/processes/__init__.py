@@ -9,6 +9,7 @@ lava_compat.enable()
 
 from neurofc.hardware_sim.processes.buffered import Buffered  # noqa: E402
 from neurofc.hardware_sim.processes.fsse import FSSE, Projection  # noqa: E402
+from neurofc.hardware_sim.processes.reservoir import Probe, Reservoir  # noqa: E402
 from neurofc.hardware_sim.processes.ssca import SSCA, Attention, ChannelMask, Repeat  # noqa: E402
 
-__all__ = ["FSSE", "SSCA", "Attention", "Buffered", "ChannelMask", "Projection", "Repeat"]
+__all__ = ["FSSE", "SSCA", "Attention", "Buffered", "ChannelMask", "Probe", "Projection", "Repeat", "Reservoir"]

@@ -59,7 +59,8 @@ class TapModel(PyLoihiProcessModel):
                 values, messages = base.receive_events(self.events_in, self.take.frame)
             else:
                 values = self.a_in.recv()
-                messages = values.size if self.take.signal.kind is Kind.BITS else int(np.count_nonzero(values))
+                whole = self.take.signal.kind in (Kind.BITS, Kind.STATE)
+                messages = values.size if whole else int(np.count_nonzero(values))
             if index := self.due(self.take):
                 self.keep(index, values, messages)
             elif self.take.length < self.period and values.any():

@@ -2,6 +2,7 @@
 
 suite        what a suite supplies, and what it is asked
 windowed     the suites that train on windows: long-term, seqsnn and epf
+online       the suite of streams
 sources      the data sets, read once
 command      `benchmark`, from a request to its results
 folder       the cells and commands that a folder keeps
@@ -21,6 +22,7 @@ SUITES = {  # the module, and the `Suite` in it
     "long-term": ("windowed", "LONG_TERM"),
     "seqsnn": ("windowed", "SEQSNN"),
     "epf": ("windowed", "EPF"),
+    "online": ("online", "ONLINE"),
 }
 
 

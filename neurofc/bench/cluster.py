@@ -20,7 +20,7 @@ CONNECT_S = 5
 
 def require_reachable(address: str) -> None:
     """Ray itself would try for minutes."""
-    require(importlib.util.find_spec("ray"), "--ray needs Ray: pip install 'neurofc[ray]'")
+    require(importlib.util.find_spec("ray"), "--ray needs Ray: pip install ray")
     if address == "auto":
         return
     try:

@@ -24,10 +24,8 @@ def open_sources(suite: Suite, request: Request) -> tuple[list[Source], dict[str
     sources, absent, files = {}, {}, 0
     for asked in request.datasets:
         is_file = Path(asked).is_file()
-        if not is_file and (made := suite.make(asked)) is not None:
-            source = _source(made.name, made)
-        elif not is_file and (known := KNOWN.get(asked.lower())):
-            if not known.find():
+        if not is_file and (known := KNOWN.get(asked.lower())):
+            if not known.is_here:
                 absent[known.name] = f"not found: run `neurofc datasets --download {known.name}`, or set NEUROFC_DATA"
                 continue
             try:

@@ -12,6 +12,11 @@ from neurofc.data.series import Series
 
 Json = dict[str, Any]
 
+ENERGIES = (
+    *("formula_45nm", "formula_45nm_with_head", "events_45nm", "events_45nm_with_head"),
+    *("chip_dynamic", "chip_static"),
+)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -80,10 +85,6 @@ class Suite(ABC):
     @property
     def datasets(self) -> Sequence[str]:
         return [known.name for known in KNOWN.values() if known.protocol and known.protocol.suite == self.name]
-
-    def make(self, name: str) -> Series | None:
-        """A data set that the suite generates, if this names one."""
-        return None
 
     @abstractmethod
     def check(self, request: Request) -> None:

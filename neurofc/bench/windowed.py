@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from neurofc import models, training
-from neurofc.bench.suite import Json, Outcome, Plan, Request, Suite
+from neurofc.bench.suite import ENERGIES, Json, Outcome, Plan, Request, Suite
 from neurofc.data.known import KNOWN, SCALINGS, Protocol
 from neurofc.data.series import Series
 from neurofc.data.shares import split_for
@@ -17,10 +17,6 @@ from neurofc.loading import load_net
 from neurofc.net import Net
 
 REPORTED = "metrics", "float_metrics", "baselines", "windows", "fits", "cores", "fewest_cores", "latency_us"
-ENERGIES = (
-    *("formula_45nm", "formula_45nm_with_head", "events_45nm", "events_45nm_with_head"),
-    *("chip_dynamic", "chip_static"),
-)
 
 
 @dataclass

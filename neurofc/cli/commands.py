@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from neurofc.cli import benching, looking, making, using
+from neurofc.cli import benching, looking, making, streaming, using
 
 EXAMPLES: dict[Callable[..., None], str] = {
     making.demo: "-o demo",
@@ -15,6 +15,7 @@ EXAMPLES: dict[Callable[..., None], str] = {
     using.report: "model.net ETTh1 -o report.html",
     using.forecast: "model.net load.csv -o next.csv",
     benching.bench: "long-term --datasets ETTh1 load.csv --horizons 96 192 --seeds 0 1 2 -o results",
+    streaming.stream: "lorenz --horizon 10 --state lorenz.state --plot lorenz.png",
     looking.inspect: "load.csv",
     looking.datasets: "--download ETTh1",
     looking.doctor: "--json",

@@ -46,4 +46,7 @@ class Inputs:
             tell(net, loaded.notes)
             return loaded, data, {"steps": self.steps}
         require(self.steps is None, "--steps is for a .npy input: a forecaster has its own")
+        if not isinstance(loaded, neurofc.Net):
+            for name in given:
+                raise InputError(f"--{name} is for a trained forecaster, and {net} is the snapshot of a stream")
         return loaded, self.series(data, loaded), given

@@ -9,12 +9,12 @@ import neurofc
 from neurofc.cli.options import Aligned, Json, Layers, Reading, reads_tables
 from neurofc.cli.output import show
 from neurofc.export.errors import require
-from neurofc.views import results, tables
+from neurofc.views import online, results, tables
 
 
 @reads_tables
 def inspect(
-    file: Annotated[str, Argument(help="Data, a checkpoint or a net.")],
+    file: Annotated[str, Argument(help="Data, a checkpoint, a net or a stream's state.")],
     reading: Reading,
     layers: Layers = None,
     aligned: Aligned = False,
@@ -28,7 +28,11 @@ def inspect(
         return
     require(not reading, f"{file} is a {kind}, and those options are for a table")
     held: Any = neurofc.load(file, layers=layers, aligned=aligned)
-    show(getattr(results, kind), {"kind": kind, **(held.describe(file) if kind == "net" else held.describe())}, as_json)
+    show(
+        online.summary if kind == "state" else getattr(results, kind),
+        {"kind": kind, **(held.describe(file) if kind == "net" else held.describe())},
+        as_json,
+    )
 
 
 def datasets(

@@ -67,7 +67,7 @@ def train(
 
 @reads_tables
 def export(
-    checkpoint: Annotated[Path, Argument(help="A file from `neurofc train`, or a state dict with --model.")],
+    checkpoint: Annotated[Path, Argument(help="From `train` or `stream --state`, or a state dict with --model.")],
     reading: Reading,
     target: Annotated[str, Option(help="loihi2, loihi1, or a .toml file of your own chip.")] = "loihi2",
     max_cores: MaxCores = None,
@@ -80,10 +80,12 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Make the integer network, check the design rules, map it, and write it. Beyond a limit, exit with 1."""
+    from neurofc.export.files import kind_of
     from neurofc.modules import load_module
 
     require(data or not reading, "the options for reading a table go with --data")
-    held: Any = load_module(checkpoint, model, example) if model else neurofc.Checkpoint.load(checkpoint)
+    trained = neurofc.Clursnn if kind_of(checkpoint) == "state" else neurofc.Checkpoint
+    held: Any = load_module(checkpoint, model, example) if model else trained.load(checkpoint)
     series = Inputs(reading).series(data, held) if data else None
     net = neurofc.deploy(
         held, target, data=series, example=example, max_cores=max_cores, max_chips=max_chips, tile=tile

@@ -21,6 +21,7 @@ def download(name: str, progress: bool = False) -> Path:
         name.lower() in KNOWN, f"unknown data set {name!r}: choose from {', '.join(k.name for k in KNOWN.values())}"
     )
     known = KNOWN[name.lower()]
+    require(not known.generate, f"{known.name} is generated when it is used, so there is nothing to download")
     if known.remote is None:
         return known.locate()
     remote, target = known.remote, cache() / known.remote.file

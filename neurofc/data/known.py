@@ -1,11 +1,15 @@
 """Data sets that can be asked for by name, each with its source and its benchmark protocol."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from neurofc.data import lorenz
 from neurofc.data.series import Split
 from neurofc.export.errors import InputError
 
@@ -50,6 +54,7 @@ class KnownSet:
     split: Split | None = None  # None for 70/10/20
     predict: tuple[str, ...] = ()  # empty for every column
     presets: dict[str, dict[str, Any]] = field(default_factory=dict)  # settings by model
+    generate: Callable[[int], np.ndarray] | None = None  # from a seed, for one that has no file
 
     def find(self) -> Path | None:
         """The bundled file, else the first one under `NEUROFC_DATA`, else the one in the cache."""
@@ -58,6 +63,10 @@ class KnownSet:
                 if found := sorted(path for path in folder.rglob(name) if path.is_file()):
                     return found[0]
         return None
+
+    @property
+    def is_here(self) -> bool:
+        return bool(self.generate or self.find())
 
     def locate(self) -> Path:
         if found := self.find():
@@ -120,6 +129,11 @@ def _nab(name: str, path: str, rows: int, sha256: str) -> KnownSet:
     )
 
 
+def _lorenz(name: str, **trend: int) -> KnownSet:
+    shape, origin = (len(lorenz.MODES) * lorenz.MODE_STEPS, 1), Origin("generated, after Lorenz 1963", "MIT")
+    return KnownSet(name, (), shape, origin, _ONLINE, generate=partial(lorenz.lorenz, **trend))
+
+
 # fmt: off
 _SETS = (
     _ett("ETTh1", "8381763947c85f4be6ac456c508460d6"),
@@ -151,6 +165,8 @@ _SETS = (
     _market("BE", "93ca5ab6614adef1e93e561d5fd6868588c035ea68a676c9423462113303e8ab"),
     _market("FR", "ac400691243cc3aac32a4680d5f428f720da61385277813083b9fe61e642bd0c"),
     _market("DE", "8cdf1e3f52a9c3530bb36432d5f956a287f951cff696f20478e5be069505388c"),
+    _lorenz("lorenz"),
+    *(_lorenz(f"lorenz-{size}-{period}", amplitude=size, period=period) for size, period in lorenz.TRENDS),
     KnownSet("DJA", ("DJA.csv",), (36863, 6),
              Origin("Williamson 2019, Daily Closing Value of the Dow Jones Average (MeasuringWorth)",
                     "MIT for the copy; MeasuringWorth's own terms are not stated in it"), _ONLINE,
@@ -204,4 +220,5 @@ def _row(known: KnownSet) -> dict[str, Any]:
         "url": known.remote and known.remote.url,
         "checksum": known.remote and known.remote.checksum,
         "path": path and str(path),
+        "generated": bool(known.generate),
     }

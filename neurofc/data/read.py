@@ -13,7 +13,7 @@ import numpy as np
 
 from neurofc.data import channels, clock, gaps, roles, sources, zones
 from neurofc.data.habits import Habits
-from neurofc.data.known import KNOWN, recognise
+from neurofc.data.known import KNOWN, KnownSet, recognise
 from neurofc.data.options import NO_TIME, ROWS, Reading
 from neurofc.data.roles import Time
 from neurofc.data.series import Series, Tail, are_unnamed, summary
@@ -50,6 +50,8 @@ def read_for(data: Data, given: Reading, like: Reading, habits: Habits, needed: 
     path, named = None, None
     if isinstance(data, str | os.PathLike):
         named = None if Path(data).is_file() else KNOWN.get(str(data).lower())
+        if named and named.generate:
+            return generated(named, 0)
         path = named.locate() if named else existing(data)
         table = sources.of_file(str(data), path, replace(reading, decimal=reading.decimal or habits.decimal))
     else:
@@ -66,6 +68,11 @@ def read_for(data: Data, given: Reading, like: Reading, habits: Habits, needed: 
             f"{named.shape[1]} columns: give its path to use it as it is"
         )
     return replace(_series(table, time, reading, known, habits, needed), path=path)
+
+
+def generated(known: KnownSet, seed: int) -> Series:
+    assert known.generate
+    return replace(read({"x": known.generate(seed)}), name=known.name, known=known.name.lower())
 
 
 def _series(

@@ -43,6 +43,7 @@ class Profile:
         studied = () if brief else graph.nodes
         self._studies = [TileStudy(node, graph, windows) for node in studied if isinstance(node.op, Attention)]
         self._encoders = [EncoderStudy(node, graph, windows) for node in studied if isinstance(node.op, GatedLif)]
+        self._outside: dict[str, int] = {}
         self._raster: dict[str, list[np.ndarray]] = defaultdict(list)  # a long window comes in parts
 
     def add(self, batch: Batch) -> None:
@@ -58,6 +59,11 @@ class Profile:
         if batch.windows.start == 0 and batch.steps.start < RASTER_STEPS:
             for name, sent in _some_neurons(self._graph, batch):
                 self._raster[name].append(sent)
+
+    def add_host_work(self, name: str, operations: int) -> None:
+        """Over the whole run, outside the graph."""
+        self._host.add_operations(operations)
+        self._outside[name] = operations
 
     def result(self, run: Run) -> Json:
         """Events, energies and times are for one window of all channels."""
@@ -99,19 +105,24 @@ class Profile:
         for node in self._graph.nodes:
             events = {event: count / run.windows for event, count in totals(run.tally.counts[node.name]).items()}
             signal, by_event = self._graph.signals[node.name], cost.dynamic_uj.get(node.name, {})
-            nodes.append(
-                {
-                    "node": node.name,
-                    "place": str(node.op.place),
-                    "events": events,
-                    "firing_rate": events["messages"] / math.prod(signal.shape) if signal.kind in FIRING else None,
-                    "events_45nm_uj": microjoules_45nm(events),
-                    "chip_dynamic_uj": sum(by_event.values()),
-                    "chip_dynamic_uj_by_event": by_event,
-                    "host_uj": events["host_operations"] * self._target.chip.host_operation_pj * 1e-6,
-                }
-            )
+            rate = events["messages"] / math.prod(signal.shape) if signal.kind in FIRING else None
+            nodes.append(self._node(node.name, node.op.place, events, rate, by_event))
+        for name, operations in self._outside.items():
+            events = dict.fromkeys(events, 0.0) | {"host_operations": operations / run.windows}
+            nodes.append(self._node(name, Place.HOST, events, None, {}))
         return nodes
+
+    def _node(self, name: str, place: Place, events: Json, firing_rate: float | None, by_event: Json) -> Json:
+        return {
+            "node": name,
+            "place": str(place),
+            "events": events,
+            "firing_rate": firing_rate,
+            "events_45nm_uj": microjoules_45nm(events),
+            "chip_dynamic_uj": sum(by_event.values()),
+            "chip_dynamic_uj_by_event": by_event,
+            "host_uj": events["host_operations"] * self._target.chip.host_operation_pj * 1e-6,
+        }
 
     def _alternative(self, cost: Cost) -> Json:
         mapping = cost.mapping

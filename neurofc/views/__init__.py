@@ -2,6 +2,7 @@
 
 blocks       what a view is made of, and how numbers read
 results      the views of most commands
+online       the view of a stream
 tables       the views of data
 report       the view of a report, `verdict` its first lines, and `encoder` its part on FSSE
 comparison   the view of several reports

@@ -8,11 +8,13 @@ from itertools import cycle
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
 from neurofc.views.blocks import Figure, Json, energy
+from neurofc.views.online import NAMES
 
 INK, MUTED, ACCENT = "#1c2530", "#9aa6b2", "#d1495b"
 PALETTE = (
@@ -37,14 +39,19 @@ STYLE = {
 
 def draw(figure: Figure) -> str:
     """As a data URL."""
-    image = io.BytesIO()
+    return f"data:image/svg+xml;base64,{base64.b64encode(image(figure, 'svg')).decode()}"
+
+
+def image(figure: Figure, form: str) -> bytes:
+    """As svg or png."""
+    file, unstamped = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Type", "Format"))
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text
-        canvas = Canvas((WIDTH, 3), layout="constrained")
+        canvas = Canvas((WIDTH, 3), dpi=120, layout="constrained")
         module, _, function = figure.kind.rpartition(".")
         getattr(importlib.import_module(f"neurofc.views.{module or 'plots'}"), function)(canvas, figure.data)
-        canvas.savefig(image, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+        canvas.savefig(file, format=form, metadata=unstamped)
+    return file.getvalue()
 
 
 def colours(result: Json) -> dict[str, str]:
@@ -70,6 +77,25 @@ def forecasts(canvas: Canvas, example: Json) -> None:
         axes.plot(ahead, channel["forecast"], color=ACCENT, lw=1.6, marker=marker, label="integer forecast")
         axes.set(title=shortened(channel["name"]), xlabel="steps ahead" if index > len(channels) - columns else None)
     canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=3)
+
+
+def stream(canvas: Canvas, recent: Json) -> None:
+    canvas.set_figheight(4.6)
+    series, errors = canvas.subplots(2, sharex=True, height_ratios=(3, 2))
+    at, truth = recent["observation"], np.array(recent["observed"], float)
+    series.plot(at, truth, color=INK, lw=1, label="observed")
+    series.plot(
+        at, np.array(recent["clursnn"], float), color=ACCENT, lw=1, label=f"forecast, {recent['horizon']} ahead"
+    )
+    for name, colour in {"persistence": MUTED, "rls": PALETTE[0], "clursnn": ACCENT}.items():
+        squared = pd.Series(np.square(np.array(recent[name], float) - truth))
+        errors.plot(at, squared.rolling(30, min_periods=10).mean() ** 0.5, color=colour, lw=1, label=NAMES[name])
+    if any(np.nanmax(line.get_ydata(), initial=0) > 0 for line in errors.lines):
+        errors.set_yscale("log")
+    series.set(title=shortened(recent["column"]))
+    errors.set(title="RMSE of the last 30", xlabel="observation")
+    for axes in (series, errors):
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
 
 
 def energies(canvas: Canvas, result: Json) -> None:

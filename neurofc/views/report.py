@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from neurofc.views import results
+from neurofc.views import online, results
 from neurofc.views.blocks import (
     Figure,
     Heading,
@@ -24,6 +24,7 @@ SHOWN_WAITS = 6
 CHIP_EVENTS = {
     "accumulates": "spikes at synapses",
     "multiply_accumulates": "payloads at synapses",
+    "weight_updates": "updates of weights",
     "neuron_updates": "neurons at work",
     "idle_updates": "neurons waiting",
     "messages": "messages",
@@ -36,7 +37,9 @@ def title(result: Json) -> str:
 
 
 def summary(result: Json) -> View:
-    if result["metrics"]:
+    if "stream" in result:
+        shape = some(result["stream"]["observations"], "observation")
+    elif result["metrics"]:
         shape = f"{some(result['channels'], 'channel')}, {some(result['lookback'], 'step')} to {result['horizon']}"
     else:
         shape = f"{some(result['windows'], 'sample')} of {some(result['steps'], 'step')}"
@@ -61,6 +64,9 @@ def report(result: Json) -> View:
 
 
 def _accuracy(result: Json) -> View:
+    if "stream" in result:
+        latest = Figure("stream", "The latest observations and forecasts, in the data's units", result["recent"])
+        return [Heading("Accuracy"), latest, *online.summary(result["stream"]), *online.notes(result)]
     if not result["metrics"]:
         return []
     scores = {"integer model": result["metrics"], "float model": result["float_metrics"]}
@@ -140,8 +146,9 @@ def _latency(result: Json) -> View:
 
 
 def _activity(result: Json) -> View:
+    shown = results.counted(node["events"] for node in result["nodes"])
     rows = (
-        [node["node"], number(node["firing_rate"], ".1%"), *(count(node["events"][key]) for key in results.EVENTS)]
+        [node["node"], number(node["firing_rate"], ".1%"), *(count(node["events"][key]) for key in shown)]
         for node in result["nodes"]
     )
     return view(
@@ -149,7 +156,7 @@ def _activity(result: Json) -> View:
         Figure("raster", "Some neurons of each node in the first window, and firing rates over all", result)
         if result["raster"]
         else None,
-        table(f"Events in a window of {result['period']:,} steps", ["node", "firing", *results.EVENTS.values()], rows),
+        table(f"Events in a window of {result['period']:,} steps", ["node", "firing", *shown.values()], rows),
     )
 
 

@@ -1,8 +1,11 @@
 """The views of most commands, and the tables that a report shares with them."""
 
+from collections.abc import Iterable
+
+from neurofc.views import online
 from neurofc.views.blocks import Json, Table, View, count, number, some, table, view
 
-BASELINES = {"seasonal_naive": "seasonal naive", "linear": "least-squares linear"}
+BASELINES = {"seasonal_naive": "seasonal naive", "linear": "least-squares linear", "rls": "recursive least squares"}
 SHOWN_COLUMNS, SHOWN_INTERVALS = 5, 2  # of a forecast: what a terminal has room for
 
 
@@ -93,6 +96,8 @@ def checkpoint(result: Json) -> View:
 
 
 def net(result: Json) -> View:
+    if "observations" in result:
+        return [*online.summary(result), cores(result), f"\n{fit(result)}", *result["violations"]]
     measured, forecaster = result["calibration"], "columns" in result
     if measured:
         where = "validation windows" if forecaster else "samples of the example"
@@ -113,6 +118,8 @@ def net(result: Json) -> View:
 
 
 def run(result: Json) -> View:
+    if "stream" in result:
+        return view(f"On {result['backend']}:", *online.summary(result["stream"]), *online.notes(result))
     return view(
         f"{result['backend']}: {result['windows']:,} windows, {result['windows_per_s']:,.1f} a second",
         accuracy(scored(result), {"integer model": result["metrics"]}) if result["metrics"] else None,
@@ -170,14 +177,22 @@ EVENTS = {
     "multiply_accumulates": "MAC",
     "neuron_updates": "updates",
     "idle_updates": "idle",
+    "weight_updates": "learning",
     "messages": "messages",
     "host_operations": "host",
 }
 
 
+def counted(by_node: Iterable[Json]) -> dict[str, str]:
+    """The events to show: learning, only where there is some."""
+    learns = any(counts["weight_updates"] for counts in by_node)
+    return {key: label for key, label in EVENTS.items() if learns or key != "weight_updates"}
+
+
 def events(title: str, by_node: dict[str, Json]) -> Table:
-    rows = ([name, *(count(counts[key]) for key in EVENTS)] for name, counts in by_node.items())
-    return table(title, ["node", *EVENTS.values()], rows)
+    shown = counted(by_node.values())
+    rows = ([name, *(count(counts[key]) for key in shown)] for name, counts in by_node.items())
+    return table(title, ["node", *shown.values()], rows)
 
 
 def doctor(result: Json) -> View:

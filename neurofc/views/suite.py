@@ -121,7 +121,7 @@ def _baselines(rows: list[Json], scores: Json) -> Table:
 
 def _published(rows: list[Json], scores: Json) -> Table:
     lines = dict.fromkeys(
-        (*_place(row)[::2], figure["model"], figure["source"], *(number(figure[key], ".3f") for key in scores))
+        (*_place(row)[::2], figure["model"], figure["source"], *(number(figure.get(key), ".3f") for key in scores))
         for row in rows
         for figure in row["published"]
     )

@@ -42,7 +42,7 @@ def datasets(result: Json) -> View:
     rows = (
         [
             *(one[key] for key in ("name", "source", "licence")),
-            "here" if one["path"] else "to download" if one["url"] else "by hand",
+            "here" if one["path"] or one["generated"] else "to download" if one["url"] else "by hand",
             f"{one['rows']:,} x {one['columns']:,}",
         ]
         for one in result["datasets"]

@@ -1,7 +1,7 @@
 """A report in a few sentences and figures."""
 
-from neurofc.views import results
-from neurofc.views.blocks import Json, duration, energy, some
+from neurofc.views import online, results
+from neurofc.views.blocks import Json, duration, energy, number, some
 
 _APART = {"host": "The host's work takes", "io": "Input and output take"}
 
@@ -13,7 +13,7 @@ def verdict(result: Json) -> list[str]:
     lines = [
         results.fit(result),
         *result["violations"],
-        _accuracy_in_words(result) if result["metrics"] else None,
+        online.verdict(result["stream"]) if "stream" in result else result["metrics"] and _accuracy_in_words(result),
         f"A {unit} takes an estimated {energy(joules['chip_dynamic'] + joules['chip_static'])} and "
         f"{duration(result['latency_us'])} on the chip, or {energy(joules['total'])} and "
         f"{duration(latency['with_host_and_io_us'])} with the host's work and input and output.",
@@ -54,10 +54,16 @@ def _accuracy_in_words(result: Json) -> str:
     )
 
 
+def _score(result: Json) -> list[tuple[str, str]]:
+    if "stream" in result:
+        return [(number(result["stream"]["rmse"], ".4g"), "RMSE, in the data's units")]
+    return [(f"{result['metrics']['mse']:.4f}", "MSE, integer network")] if result["metrics"] else []
+
+
 def headline(result: Json) -> list[tuple[str, str]]:
     joules, unit = result["energy_uj"], unit_of(result)
     return [
-        *([(f"{result['metrics']['mse']:.4f}", "MSE, integer network")] if result["metrics"] else []),
+        *_score(result),
         (f"{result['cores']:,}", f"cores, on {some(result['chips'], 'chip')}"),
         (energy(joules["chip_dynamic"] + joules["chip_static"]), f"a {unit} on the chip, estimated"),
         (duration(result["latency_us"]), "latency on the chip, estimated"),

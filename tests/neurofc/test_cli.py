@@ -1,8 +1,5 @@
 import json
-import shlex
 import shutil
-import signal
-import sys
 
 import h5py
 import numpy as np
@@ -13,26 +10,8 @@ from helpers import SMALL, needs_lava, python, waves
 from networks import Saved, at_rest, settled
 
 import neurofc
-from neurofc.cli import main
 from neurofc.cli.commands import app
 from neurofc.hardware_sim import engine, simulate
-
-
-@pytest.fixture
-def cli(files, tmp_path, monkeypatch, capsys):
-    """Runs a command line in a copy of `files`, and gives its status, output and errors."""
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["neurofc", *shlex.split(line)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    handler = signal.getsignal(signal.SIGTERM)
-    yield run
-    signal.signal(signal.SIGTERM, handler)
 
 
 def result(cli, line):

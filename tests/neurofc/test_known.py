@@ -135,7 +135,10 @@ def test_an_hdf5_file_of_several_frames_needs_a_choice(tmp_path):
 def test_the_listing_gives_each_protocol(folder):
     rows = {row["name"]: row for row in json.loads(json.dumps(listing()))}
     assert [name for name, row in rows.items() if row["path"]] == ["greensboro"]
-    assert all(row["source"] and row["licence"] and (row["checksum"] or row["path"]) for row in rows.values())
+    assert all(
+        row["source"] and row["licence"] and (row["checksum"] or row["path"] or row["generated"])
+        for row in rows.values()
+    )
     assert list(rows["METR-LA"]["split"].values()) == [23990, 6854, 3428]
     assert list(rows["Solar"]["split"].values()) == [31536, 10512, 10512]
     market = rows["NP"]

@@ -86,3 +86,33 @@ def sliced(x, weight, global_weight, slices):
     parts = [padded[n * length : (n + 1) * length] for n in range(slices)]
     shared = 0 if global_weight is None else global_weight @ padded[::slices]
     return np.concatenate([weight @ part + shared for part in parts])[-len(x) :]
+
+
+def reservoir(op, x):
+    """From rest, for input spikes [steps, width]: its spikes, its membranes, and the last weights by synapse."""
+    n, places = op.blocks.shape
+    w = {(i, int(b) * places + k): int(op.weight[i, k]) for (i, k), b in np.ndenumerate(op.blocks) if b >= 0}
+    rest, v, arriving, trace = op.rest.tolist(), op.membrane.tolist(), [0] * n, [0] * n
+    last, then, spikes, membranes = {}, {}, [], []
+    for t, drive in enumerate((32 * x.astype(int) @ op.input_weight).tolist()):
+        for j in range(n):
+            v[j] = rest[j] + (v[j] - rest[j]) * int(op.decay[j]) // 4096 + drive[j] + arriving[j]
+            v[j] = 0 if t - last.get(j, -9) <= 2 else saturated(v[j], 24)
+        fired, trace = [value >= 6400 for value in v], [y * 62340 // 65536 for y in trace]
+        up, down = op.potentiation, op.depression
+        up, down = (0, max(up, down)) if sum(trace) > 5 * 4096 * n else (up, down)
+        arriving = [0] * n
+        for (i, j), weight in w.items():
+            age = t - last.get(i, -999)
+            if max(i, j) < op.excitatory and (fired[i] or age == 100):
+                paired = 0
+                for past in reversed(spikes[-age:]) if age <= 100 else ():
+                    paired = paired * 62340 // 65536 + 4096 * past[j]
+                w[i, j] += (32767 - weight) * (paired * (then.get(i, 0) * up // 256) // 65536) // 65536
+                w[i, j] -= weight * (trace[j] * down // 4096) // 65536 * fired[i]
+            arriving[j] += w[i, j] // 256 * fired[i] * (1 if i < op.excitatory else 4)
+        for j in np.flatnonzero(fired).tolist():
+            v[j], trace[j], last[j], then[j] = 0, trace[j] + 4096, t, trace[j] + 4096
+        spikes.append(fired)
+        membranes.append(list(v))
+    return np.array(spikes), np.array(membranes), w

@@ -13,6 +13,8 @@ from neurofc.export import lava_compat, ops
 from neurofc.export.fixed import NEVER_FIRES
 from neurofc.export.graph import INPUT, Graph, Node
 from neurofc.export.signals import Kind, Signal
+from neurofc.online import network
+from neurofc.online.config import Config
 
 ROOT = Path(__file__).parents[2]
 DATA = os.environ.get("NEUROFC_DATA")
@@ -101,6 +103,14 @@ def every_hspsn_op(seed=0, steps=10, slices=4):
     ]
     graph = Graph(Signal(Kind.REAL, 3, steps, 1), tuple(Node(name, op, tuple(src)) for name, op, *src in nodes))
     return graph, rng.normal(size=(3, 3, steps, 1)).astype(np.float32)
+
+
+def every_stream_op(seed=0, windows=16, **settings):
+    """A small reservoir and its probe, and consecutive windows for it, with a long silence in the middle."""
+    graph = network.draw(Config(**{"neurons": 43, "encoders": 9, "sampled": 7, "potentiation": 0.004} | settings), seed)
+    x = np.random.default_rng(seed).random((windows, *graph.input.shape)) < 0.3
+    x[2:-3] = 0
+    return graph, x.astype(np.uint8)
 
 
 def every_layer(seed=0, steps=9):
