@@ -28,3 +28,12 @@ def test_a_version_1_checkpoint():
 def test_a_version_1_chain_gives_its_modules_output():
     with np.load(V1 / "chain.npz") as arrays:
         np.testing.assert_array_equal(neurofc.load(V1 / "chain.net").simulate(arrays["x"]), arrays["y"])
+
+
+def test_a_version_1_state_and_its_net_go_on_to_the_stored_forecasts(tmp_path):
+    stored = np.loadtxt(V1 / "stream.csv", delimiter=",", skiprows=1)  # observation, observed, then the forecasts
+    model = neurofc.load(V1 / "stream.state")
+    resumed = [model.learn_one(value) or model.forecast(2) for value in stored[:, 1]]
+    neurofc.load(V1 / "stream.net").run(stored[:, 1], output=tmp_path / "net.csv")
+    for made in (resumed, np.loadtxt(tmp_path / "net.csv", delimiter=",", skiprows=1)[:, 2:]):
+        np.testing.assert_allclose(made, stored[:, 2:], rtol=1e-6)

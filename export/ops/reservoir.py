@@ -112,7 +112,7 @@ class Reservoir(Remembering):
         for name, (low, high) in ranges.items():
             expect_integers(name, getattr(self, name), (neurons,), low, high)
         expect_integers("history", self.history, (PAIRING_STEPS, neurons), 0, 1)
-        shape = neurons, self.blocks.size // neurons
+        shape = neurons, self.blocks.size // max(neurons, 1)
         require(1 <= shape[1] <= neurons <= 127 * shape[1], "needs from 1 to 127 blocks")
         expect_integers("blocks", self.blocks, shape, -1, 126)
         expect_integers("weight", self.weight, shape, -FULL_WEIGHT, FULL_WEIGHT)

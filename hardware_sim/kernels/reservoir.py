@@ -91,7 +91,7 @@ def _fire(
 ) -> int:
     """Also decays the traces, and gives their sum."""
     for i in range(len(inputs)):
-        for j in range(len(fired) * inputs[i]):
+        for j in range(len(fired) * (inputs[i] != 0)):
             arriving[j] = i32(arriving[j] + i32(input_weight[i, j] * INPUT_GAIN))
     for j in range(len(fired)):
         v = rest[j] + ((membrane[j] - rest[j]) * decay[j] >> DECAY_BITS) + arriving[j]

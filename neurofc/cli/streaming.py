@@ -25,7 +25,7 @@ def stream(
     seed: Annotated[int | None, Option(help="For the network, and for generated data. By default 0.")] = None,
     settings: Settings = None,
     state: Annotated[Path | None, Option(help="Resume from this file if it exists, and keep it up to date.")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="A CSV file of the forecasts.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="A CSV file; with --state, added to.")] = None,
     plot: Annotated[Path | None, Option(help="A .png or .svg file of the latest forecasts and errors.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -33,6 +33,7 @@ def stream(
     from neurofc.online.forecaster import plot_format
 
     options: dict[str, Any] = {"horizon": horizon, "seed": seed, "predict": predict, "state": state, "output": output}
+    options["until_signal"] = True
     chosen, inputs = (
         parse_settings(settings, "stream", (*options, "data", "model", "echo", "reading", "progress")),
         Inputs(reading),
@@ -52,3 +53,4 @@ def stream(
         forecaster.plot(plot)
     with redirect_stdout(sys.stdout if as_json else sys.stderr):
         show(online.summary, forecaster.describe() | written(output), as_json)
+    sys.stdout.flush()  # so that a reader that has gone is met here, where it is no error to tell

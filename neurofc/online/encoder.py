@@ -12,6 +12,7 @@ THRESHOLDS = 0.2, 0.8  # in usual steps
 WARM_UP = 100  # changes of value
 SATURATING, SILENCING = 8, 1 / 16  # steps this many times the usual fire every encoder on every tick, or hardly any
 SUDDEN = 7  # changes, of which all but one must saturate
+GLITCH = 10  # times the size that nine in ten of the warm-up's changes are under
 BRIDGED = 4  # the most steps that are played across missing values
 
 
@@ -54,11 +55,16 @@ class Encoder:
         self.changes += 1
         if self.changes <= WARM_UP:
             self.scale = float(self.sizes[-self.changes :].mean())
-            return 0
+            return self._drop_glitches() if self.changes == WARM_UP else 0
         latest, ordered = np.sort(self.sizes[-SUDDEN:]), np.sort(self.sizes)
         if latest[1] > SATURATING * self.scale:
             return self._rescale(latest[:-1])  # without the largest, which may be the jump itself
         return self._rescale(ordered[:-3]) if ordered[-4] < SILENCING * self.scale else 0
+
+    def _drop_glitches(self) -> int:
+        """From the warm-up's scale, if they make up most of it."""
+        usual = self.sizes[self.sizes <= GLITCH * np.quantile(self.sizes, 0.9)]
+        return self._rescale(usual) if usual.mean() < self.scale / 2 else 0
 
     def _rescale(self, sizes: np.ndarray) -> int:
         self.sizes[:] = self.scale = float(sizes.mean())

@@ -182,7 +182,11 @@ class Clursnn:
                 held, fresh = info["host"][f"{name}/{key}"], np.asarray(getattr(part, key))
                 if (held.shape, held.dtype) != (fresh.shape, fresh.dtype):
                     raise ValueError("another shape")
+                if held.dtype.kind == "i" and held.min(initial=0) < 0:
+                    raise ValueError("a negative count")
                 setattr(part, key, held.copy() if held.ndim else held.item())
+        if max(self.readout.fitted_rows, self.readout.rows - 1) > config.memory:
+            raise ValueError("more rows than it keeps")
         self.readout.refit()
         return self
 

@@ -15,6 +15,7 @@ EVERY, OLDEST = 5, 50  # steps: between looks at the trigger, and the age at whi
 ROLLING = 30  # steps that the trigger looks back over
 GROSS = 10  # tolerances: the RMSE that calls for a fit even where the two shapes agree
 STEEPEST = 20  # usual steps; a larger change is a jump, and is learned as this
+HIGHEST = 1e100  # usual steps that a level counts for, so that its square is finite
 LEAST_RIDGE, MOST_RIDGE = 0.03, 300  # times the setting, where embeddings are blended
 TRUST_FADING = 0.995
 NEURON_FLOOR, SERIES_FLOOR = 0.1, 1e-3  # of a deviation: in thresholds, and in usual steps
@@ -59,14 +60,14 @@ class Readout:
 
     def refit(self) -> None:
         """Make the fit that is `age` steps old."""
-        config, end, scale = self._config, self.now - self.age, self.fitted_scale
+        config, end = self._config, self.now - self.age
         self._fit = None
         if self.fitted_rows:
             rng, watched = np.random.default_rng([self._seed, self.refits]), self.neurons.shape[1]
             self._picks = np.array([rng.permutation(watched)[: config.embedded] for _ in self.errors])
             floors = np.repeat([SERIES_FLOOR, NEURON_FLOOR], [config.lags, self._picks.shape[1]])
             steps = np.arange(end - self.fitted_rows, end)
-            after = (self.changes.take(steps + 1, mode="wrap") / scale).clip(-STEEPEST, STEEPEST)
+            after = self._in_usual_steps(self.changes.take(steps + 1, mode="wrap"), STEEPEST)
             ridges = config.ridge * np.geomspace(LEAST_RIDGE, MOST_RIDGE, config.embeddings) ** config.blend
             self._fit = Embeddings(self._features(steps), floors, after, ridges, config.reach)
 
@@ -76,11 +77,17 @@ class Readout:
 
     def _features(self, steps: np.ndarray) -> np.ndarray:
         """[embeddings, steps, width]: the value, the changes that led to it, and some neurons."""
-        rows, scale = steps % len(self.levels), self.fitted_scale
-        lately = self.changes.take(rows[:, None] - np.arange(self._config.lags - 1), mode="wrap") / scale
-        own = np.column_stack([self.levels[rows] / scale, lately.clip(-STEEPEST, STEEPEST)])
+        rows = steps % len(self.levels)
+        lately = self.changes.take(rows[:, None] - np.arange(self._config.lags - 1), mode="wrap")
+        own = np.column_stack(
+            [self._in_usual_steps(self.levels[rows], HIGHEST), self._in_usual_steps(lately, STEEPEST)]
+        )
         neurons = self.neurons[rows[None, :, None], self._picks[:, None]]
         return np.concatenate([np.broadcast_to(own, (len(neurons), *own.shape)), neurons], axis=2)
+
+    def _in_usual_steps(self, values: np.ndarray, limit: float) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return (values / self.fitted_scale).clip(-limit, limit)
 
     def _each(self, horizon: int) -> np.ndarray:
         if self._fit is None:

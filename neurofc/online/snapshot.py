@@ -20,8 +20,8 @@ from neurofc.export.target import Target
 from neurofc.hardware_sim.batch import Batch
 from neurofc.online.forecaster import Clursnn
 from neurofc.online.scoring import MODELS
+from neurofc.online.sinks import replacing
 from neurofc.online.sources import Table
-from neurofc.online.streaming import Sink, csv_file
 from neurofc.report.documents import Report
 from neurofc.report.fit import describe_graph
 from neurofc.report.profile import Profile
@@ -97,12 +97,8 @@ class Snapshot:
             if watch:
                 watch(batch)
 
-        with csv_file(output) if output else nullcontext() as file:
-            run, answers, sink = (
-                running.execute(self.graph, x, backend, progress, take),
-                iter(sampled),
-                file and Sink(file),
-            )
+        with replacing(output) if output else nullcontext() as sink:
+            run, answers = running.execute(self.graph, x, backend, progress, take), iter(sampled)
             forecaster.respond = lambda spikes: next(answers)
             work = {"encoder": len(x) * forecaster.encoder.operations, "forecasts": 0, "refits": 0}
             for one in table.rows:
@@ -154,7 +150,7 @@ class Snapshot:
         """The forecaster with nothing scored, the rows, and the network's input for them."""
         require(first is None or first >= 1, "windows must be at least 1")
         forecaster = Clursnn.from_state(self.graph, self.info)
-        table = Table(read(data), None, forecaster.column, forecaster.seed)
+        table = Table(read(data), None, forecaster.column, forecaster.seed, "--columns")
         table.rows, encoder = table.rows[:first], copy.deepcopy(forecaster.encoder)
         forecaster.start_counting(table.column)
         x = np.array([step.spikes for one in table.rows for step in encoder(one.value)])

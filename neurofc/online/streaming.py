@@ -1,28 +1,24 @@
 """Runs the online forecaster over a file, a pipe or an iterator, and keeps its state safe."""
 
-import csv
 import io
-import math
-import signal
-import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, TextIO
 
 from neurofc.data.options import Reading
 from neurofc.data.read import read
 from neurofc.export.errors import require
-from neurofc.export.files import PathLike, atomic, writable
+from neurofc.export.files import PathLike, writable
 from neurofc.online import sources
 from neurofc.online.config import Config
 from neurofc.online.forecaster import Clursnn, as_value
 from neurofc.online.lines import Lines
+from neurofc.online.sinks import Sink, appending, replacing
 from neurofc.online.sources import Observation
+from neurofc.online.stopping import Stopping
 from neurofc.progress import say
-from neurofc.running import as_text
 
 SAVE_EVERY = 30  # seconds
 
@@ -39,13 +35,17 @@ def stream(
     echo: TextIO | None = None,
     reading: dict[str, Any] | None = None,
     progress: bool = True,
+    until_signal: bool = False,
     **settings: Any,
 ) -> Clursnn:
     """Forecast, then see, each observation of a table, an open text file or an iterator of numbers.
 
     `state` is resumed if it exists, and is saved as the stream runs and when it ends. A file's first rows are passed
-    over if the state has seen them. `output` gets the forecasts as CSV at the end, and `echo` as they are made.
-    `reading` is as `read` takes it. Ctrl-C or SIGTERM ends the stream after the observation in hand.
+    over if the state has seen them. `echo` gets the forecasts as CSV as they are made. They replace `output` at the
+    end or, with a state, are added to it as they are made. `reading` is as `read` takes it.
+
+    Ctrl-C or SIGTERM waits until the observation in hand is finished and the files are written. With `until_signal`
+    it then only ends the stream, and the forecaster is returned.
     """
     tell, path = say if progress else lambda line: None, writable(state) if state else None
     resumed = Clursnn.load(state) if state and path and path.exists() and path.stat().st_size else None
@@ -63,32 +63,39 @@ def stream(
     rows = source.rows if isinstance(source, sources.Table) else []
     if seen := forecaster.place.enter(rows):
         tell(f"{state} has already seen the first {seen:,} of these {len(rows):,} rows, so they are passed over")
-    with ExitStack() as stack:
-        sinks = [Sink(file) for file in (echo, output and stack.enter_context(csv_file(output))) if file]
-        _follow(forecaster, rows[seen:] if rows else source, source, sinks, state)
+    with Stopping(pass_on=not until_signal) as stopping, ExitStack() as stack:
+        sinks = [Sink(echo)] if echo else []
+        if output:  # first, so that it has each row even if the echo's reader has gone
+            sinks.insert(0, stack.enter_context(appending(output, forecaster.horizon) if state else replacing(output)))
+        with suppress(BrokenPipeError):  # as under `| head`, which ends the stream
+            _follow(forecaster, stopping.between(rows[seen:] if rows else source), source, sinks, state)
         require(forecaster.observations, "the stream ended with no observation")
     return forecaster
 
 
 def _follow(
-    forecaster: Clursnn, rows: Iterable[Observation], source: Any, sinks: list["Sink"], state: PathLike | None
+    forecaster: Clursnn, rows: Iterable[Observation], source: Any, sinks: list[Sink], state: PathLike | None
 ) -> None:
-    saved, saved_at = forecaster.observations, time.monotonic()
-    with _Stopping() as stopping:
-        try:
-            for one in stopping.between(rows):
-                forecaster.learn_one(one.value)
-                forecaster.place.note(one)
-                forecaster.column = getattr(source, "column", "") or forecaster.column
-                for sink in sinks:
-                    sink(forecaster, one)
-                if state and time.monotonic() > saved_at + SAVE_EVERY:
-                    forecaster.save(state)
-                    saved, saved_at = forecaster.observations, time.monotonic()
-        finally:  # a source or a sink that fails does so between two observations
-            forecaster.bad_lines += getattr(source, "bad", 0)
-            if state and forecaster.observations > saved:
-                forecaster.save(state)
+    saved, saved_at, bad_before = forecaster.observations, time.monotonic(), forecaster.bad_lines
+
+    def save() -> None:
+        nonlocal saved, saved_at
+        forecaster.bad_lines = bad_before + getattr(source, "bad", 0)
+        if state and forecaster.observations > saved:
+            forecaster.save(state)
+        saved, saved_at = forecaster.observations, time.monotonic()
+
+    try:
+        for one in rows:
+            forecaster.learn_one(one.value)
+            forecaster.place.note(one)
+            forecaster.column = getattr(source, "column", "") or forecaster.column
+            for sink in sinks:
+                sink(forecaster, one)
+            if time.monotonic() > saved_at + SAVE_EVERY:
+                save()
+    finally:  # a source or a sink that fails does so between two observations
+        save()
 
 
 def _require_same(forecaster: Clursnn, name: str, given: dict[str, Any], settings: dict[str, Any]) -> None:
@@ -98,63 +105,3 @@ def _require_same(forecaster: Clursnn, name: str, given: dict[str, Any], setting
         require(
             value in (None, kept[key]), f"{name} has {key}={kept[key]}, not {value}: leave that out, or start afresh"
         )
-
-
-class _Stopping:
-    """Lets a signal end the stream only between two observations, where its state is whole."""
-
-    def __enter__(self) -> "_Stopping":
-        self._asked = self._waiting = False
-        ours = threading.current_thread() is threading.main_thread()
-        numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if ours and hasattr(signal, name)]
-        heeded = (number for number in numbers if signal.getsignal(number) not in (None, signal.SIG_IGN))
-        self._before = {number: signal.signal(number, self._stop) for number in heeded}
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for number, handler in self._before.items():
-            signal.signal(number, handler)
-
-    def _stop(self, *_: object) -> None:
-        self._asked, waiting, self._waiting = True, self._waiting, False
-        if waiting:
-            raise KeyboardInterrupt
-
-    def between(self, rows: Iterable[Observation]) -> Iterator[Observation]:
-        rest = iter(rows)
-        while True:
-            try:
-                self._waiting = True
-                one = None if self._asked else next(rest, None)
-                self._waiting = False
-            except KeyboardInterrupt:
-                return
-            finally:
-                self._waiting = False
-            if one is None:
-                return
-            yield one
-
-
-class Sink:
-    """Writes a CSV row for each observation, with the forecast that follows it."""
-
-    def __init__(self, file: TextIO) -> None:
-        self._file, self._writer = file, csv.writer(file, lineterminator="\n")
-        self._timed: bool | None = None
-
-    def __call__(self, forecaster: Clursnn, one: Observation) -> None:
-        if self._timed is None:
-            self._timed = bool(one.time)
-            ahead = (f"forecast_{step + 1}" for step in range(forecaster.horizon))
-            self._writer.writerow(["observation", *["time"] * self._timed, "observed", *ahead])
-        values = ("" if math.isnan(value) else repr(value) for value in (one.value, *forecaster.upcoming))
-        self._writer.writerow([forecaster.observations, *[as_text(one.time)] * self._timed, *values])
-        self._file.flush()
-
-
-@contextmanager
-def csv_file(path: PathLike) -> Iterator[TextIO]:
-    require(Path(path).suffix.lower() in ("", ".csv", ".txt"), f"cannot write {path}: a stream's forecasts are .csv")
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        yield file

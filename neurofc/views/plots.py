@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, LogFormatter, NullFormatter, PercentFormatter
 
 from neurofc.views.blocks import Figure, Json, energy
 from neurofc.views.online import NAMES
@@ -92,6 +92,8 @@ def stream(canvas: Canvas, recent: Json) -> None:
         errors.plot(at, squared.rolling(30, min_periods=10).mean() ** 0.5, color=colour, lw=1, label=NAMES[name])
     if any(np.nanmax(line.get_ydata(), initial=0) > 0 for line in errors.lines):
         errors.set_yscale("log")
+        errors.yaxis.set_major_formatter("{x:g}")  # the usual one writes maths, which is not parsed here
+        errors.yaxis.set_minor_formatter(LogFormatter())
     series.set(title=shortened(recent["column"]))
     errors.set(title="RMSE of the last 30", xlabel="observation")
     for axes in (series, errors):

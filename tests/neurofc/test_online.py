@@ -193,6 +193,8 @@ HARD = {
     "a jump": lambda x: x + 1e9 * (np.arange(len(x)) > 200),
     "a glitch": lambda x: np.where(np.arange(len(x)) == 200, 1e30, x),
     "an early glitch": lambda x: np.where(np.arange(len(x)) == 20, 1e6, x),
+    "a mild early glitch": lambda x: np.where(np.arange(len(x)) == 20, 100, x),
+    "a rise from almost nothing": lambda x: np.concatenate([x[:150] * 1e-300, x[150:]]),
     "gaps": lambda x: np.where((np.arange(len(x)) % 100 < 30) & (np.arange(len(x)) < 350), np.nan, x),
     "tiny values": lambda x: x * 1e-200,
 }

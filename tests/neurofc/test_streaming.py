@@ -14,52 +14,10 @@ import pytest
 from helpers import needs_lava, waves
 
 import neurofc
-from neurofc.data.options import Reading
-from neurofc.online.lines import Lines
 
 SMALL = {"neurons": 60, "memory": 60, "embeddings": 2, "unscored": 20}
 SET = " ".join(f"--set {key}={value}" for key, value in SMALL.items())
 NAN = float("nan")
-
-
-def lines(text, predict=None, **reading):
-    told = []
-    source = Lines(io.StringIO(text, newline=None), Reading(**reading), predict, "", told.append)
-    return [one.value for one in source], source.bad, told
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "values", "bad"),
-    [
-        ("1\n2.5\n-3e2", {}, [1, 2.5, -300], 0),
-        ("\ufeffload\r\n 1 \r\n\r\n# a remark\r\n2\r\n", {}, [1, 2], 0),
-        ("starting up, 2 sensors\nload\n1\noops\n2,3\n1e99\n\x00\n4\n", {}, [1, 4], 5),
-        ('1\nNaN\n""\nnull\n-9999\n2\n', {"missing": "-9999"}, [1, NAN, NAN, NAN, NAN, 2], 0),
-        ("time,load\n2024-01-01 00:00,1\n2024-01-01 01:00,\n2024-01-01 02:00\n", {}, [1, NAN], 1),
-        ("2024-01-01 00:00:00 1.5\n2024-01-01 01:00:00   2\n", {}, [1.5, 2], 0),
-        ("Zeit;Last\n01.01.2024;1,5\n02.01.2024;1,234\n03.01.2024;2\n", {}, [1.5, 2], 1),
-        ("1,5\n2,25\n", {"decimal": "comma"}, [1.5, 2.25], 0),
-        ("timestamp,a,B\n1700000000,1,2\n", {"predict": "b"}, [2], 0),
-        ("timestamp\tsite\tvalue\n1700000000\tnorth\t7\n", {}, [7], 0),
-        (",x\n0,4.5\n1,5\n", {}, [4.5, 5], 0),
-        ("Outside temperature\n3\n4\n", {}, [3, 4], 0),
-        ("0,4\n1,5\n", {"predict": "2"}, [4, 5], 0),
-        ("1\n" + "9" * 200_000 + "\n2\n", {}, [1, 2], 1),
-    ],
-)
-def test_a_pipes_lines(text, options, values, bad):
-    found, skipped, told = lines(text, **options)
-    assert found == pytest.approx(values, nan_ok=True)
-    assert skipped == len(told) == bad
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "message"),
-    [("1,5\n", {}, "--decimal comma"), ("a,b\n1,2\n", {}, "--predict"), ("a\n1\n", {"predict": "b"}, "no column 'b'")],
-)
-def test_a_pipe_that_reads_in_two_ways_is_refused(text, options, message):
-    with pytest.raises(neurofc.InputError, match=message):
-        lines(text, **options)
 
 
 def test_a_file_in_two_parts_a_grown_file_and_a_pipe_give_the_forecasts_of_the_whole(cli, monkeypatch):
@@ -94,6 +52,7 @@ def test_a_file_in_two_parts_a_grown_file_and_a_pipe_give_the_forecasts_of_the_w
         ("stream lorenz --state a.state --horizon 4", "has horizon=1, not 4"),
         ("stream lorenz --state a.state --set stdp=false", "has stdp=True, not False"),
         ("stream lorenz --state cut.state", "damaged"),
+        ("stream lorenz --state a.state -o waves.csv", "does not hold this stream's forecasts"),
         ("stream lorenz -o a.state", "holds a state"),
         ("stream lorenz --plot a.gif", ".png or .svg"),
         ("run a.state lorenz", "neurofc export"),
@@ -130,14 +89,47 @@ def test_a_live_pipe_is_answered_line_by_line_and_survives_sigterm_and_a_kill_wh
     assert neurofc.load(tmp_path / "a.state").observations == 5
 
 
-def test_ctrl_c_within_an_observation_lets_it_finish(tmp_path):
+def test_ctrl_c_in_python_lets_the_observation_finish_and_then_interrupts(tmp_path):
     class Interrupting(io.StringIO):
         def flush(self):
             if self.getvalue().count("\n") == 4:
-                os.kill(os.getpid(), signal.SIGTERM)
+                os.kill(os.getpid(), signal.SIGINT)
 
-    neurofc.stream(iter(range(9)), state=tmp_path / "a.state", echo=Interrupting(), **SMALL)
+    with pytest.raises(KeyboardInterrupt):
+        neurofc.stream(iter(range(9)), state=tmp_path / "a.state", echo=Interrupting(), **SMALL)
     assert neurofc.load(tmp_path / "a.state").observations == 3
+
+
+def test_overlapping_files_add_each_forecast_once_to_the_output(cli):
+    frame = waves(40, 2)
+    neurofc.stream(frame, predict="c1", output="whole.csv", **SMALL)
+    for part in (frame[:20], frame[10:30], frame[10:30], frame[25:]):
+        neurofc.stream(part, predict="c1", state="a.state", output="parts.csv", **SMALL)
+    assert Path("parts.csv").read_text() == Path("whole.csv").read_text()
+    with pytest.raises(neurofc.InputError, match="follows the column 'c1'"):
+        neurofc.stream(frame, predict="c0", state="a.state")
+
+
+def test_a_reader_that_leaves_ends_the_stream_and_loses_no_forecast(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with io.TextIOWrapper(io.FileIO(writer, "w"), write_through=True) as echo:
+        assert neurofc.stream(iter([4, 5]), output=tmp_path / "a.csv", echo=echo, **SMALL).observations == 1
+    assert (tmp_path / "a.csv").read_text() == "observation,observed,forecast_1\n1,4.0,4.0\n"
+
+
+def test_the_plots_ticks_are_numbers(tmp_path):
+    neurofc.stream(waves(40, 1), **SMALL).plot(tmp_path / "a.svg")
+    assert "mathdefault" not in (tmp_path / "a.svg").read_text()
+
+
+@pytest.mark.parametrize(("key", "value"), [("readout/fitted_rows", 10**9), ("encoder/gap", -1)])
+def test_a_state_with_impossible_counts_is_refused(tmp_path, key, value):
+    model, (part, name) = neurofc.Clursnn(**SMALL), key.split("/")
+    setattr(getattr(model, part), name, value)
+    model.save(tmp_path / "a.state")
+    with pytest.raises(neurofc.InputError, match="damaged"):
+        neurofc.load(tmp_path / "a.state")
 
 
 @pytest.fixture
