@@ -101,9 +101,10 @@ class Lines:
         numbers = [at for at, cell in enumerate(fields) if self._value(cell) is not None]
         times = [at for at, cell in enumerate(fields) if _is_time(cell)]
         named, kinds = bool(header), list(map(kind, fields))
-        plain = len(fields) == len(numbers) + len(times) and all(fields) and set(kinds) != {EMPTY}
-        repeated = set(kinds) != {EMPTY} and any(list(map(kind, row)) == kinds for row in before)
-        if not numbers or not (named or plain or (repeated and times)):
+        plain = len(fields) == len(numbers) + len(times) and all(fields)
+        repeated = times and any(list(map(kind, row)) == kinds for row in before)
+        blank = set(kinds) == {EMPTY} and (len(fields) > 1 or not named)  # such as a rule, or a spreadsheet's empty row
+        if blank or not numbers or not (named or plain or repeated):
             return False
         names = [tidy(name) for name in header] if named else [str(at + 1) for at in range(len(fields))]
         times += [at for at in numbers if named and (TIME_NAME.fullmatch(names[at]) or not names[at])]

@@ -37,6 +37,7 @@ def lines(text, predict=None, **reading):
         ("a,b\nready\n1,2\nb,a\n3,4\n", {"predict": "b"}, [2, 3], 1),
         ("2024-01-01,north,7\n2024-01-02,north,8\n", {}, [7, 8], 0),
         ("time,load\n2024-01-01,oops\n2024-01-02,8\n", {"predict": "load"}, [8], 1),
+        ("A title,\n,\ntime,load\n2024-01-01,7\n", {}, [7], 2),
         ("nothing\nbut words\n", {}, [], 2),
         ("1\n" + "9" * 200_000 + "\n2\n", {}, [1, 2], 1),
     ],
