@@ -4,6 +4,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from neurofc import forecasting, running
 from neurofc.baselines import score_baselines
 from neurofc.card import Card
@@ -15,6 +17,7 @@ from neurofc.export.chips import Chip
 from neurofc.export.errors import require
 from neurofc.export.files import PathLike
 from neurofc.export.graph import Graph
+from neurofc.export.signals import Kind
 from neurofc.export.target import Target
 from neurofc.intervals import LEVEL
 from neurofc.metrics import Metrics
@@ -106,6 +109,19 @@ class Net:
         test = test.with_noise(noise, seed) if noise else test
         with running.csv_sink(output, card.task, series) if output else nullcontext() as sink:
             return running.forecast(self.graph, test, backend, progress, sink, intervals=card.intervals, level=level)
+
+    def trace(self, data: Data, backend: str = "engine", *, windows: int = 1) -> dict[str, np.ndarray]:
+        """What each node sends on the first test windows, as [windows, lanes, steps, width] in its own units.
+
+        A mask comes unpacked, with a zero or a one for each lane that a lane may attend to.
+        """
+        test, batches = self._test(self.card.task.read(data), windows), []
+        running.execute(self.graph, test.past[..., None], backend, False, lambda batch: batches.append(batch.values))
+        sent = {name: np.concatenate([values[name] for values in batches]) for name in self.graph.signals}
+        for name, signal in self.graph.signals.items():
+            if signal.kind is Kind.BITS:
+                sent[name] = np.unpackbits(sent[name].astype(np.uint8), axis=-1, count=signal.lanes, bitorder="little")
+        return sent
 
     def forecast(self, data: Data, *, level: float = LEVEL) -> forecasting.Forecast:
         """The steps after the last row, in the data's units and dates, with prediction intervals at `level`."""

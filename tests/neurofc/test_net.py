@@ -48,6 +48,20 @@ def test_forecasts_are_written_in_the_datas_units_and_dates(tmp_path):
     assert (errors**2).mean() == pytest.approx(run.metrics["mse"], rel=1e-5)
 
 
+def test_a_trace_holds_what_a_run_counts_and_scores(net):
+    sent, run = net.trace(waves(), windows=5), net.run(waves(), windows=5).to_dict()
+    assert list(sent) == ["input", *(node.name for node in net.graph.nodes)]
+    for name in ("fsse", "tokens", "qkv"):
+        assert np.count_nonzero(sent[name]) == run["events"][name]["messages"] > 0
+    scaled = ((waves() - waves()[:420].mean()) / waves()[:420].std(ddof=0)).to_numpy()
+    truth = np.stack([scaled[row : row + 8].T for row in range(480, 485)])
+    assert ((sent["forecast"][:, :, 0] - truth) ** 2).mean() == pytest.approx(run["metrics"]["mse"], rel=1e-5)
+    assert sent["mask"].shape == (5, 3, 1, 3)
+    assert sent["mask"][:, :, 0].diagonal(axis1=1, axis2=2).all()  # a channel always attends to itself
+    with pytest.raises(neurofc.InputError, match="at least 1"):
+        net.trace(waves(), windows=0)
+
+
 def test_a_huge_spike_gives_finite_forecasts(net):
     data = waves()
     data.iloc[540] *= 1000
