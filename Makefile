@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 ALONE := tests/hardware_sim/test_supervisor.py
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint notebooks
 
 setup: $(INSTALLED)
 
@@ -14,6 +14,9 @@ demo: setup
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --ignore $(ALONE)
 	$(BIN)/pytest $(ALONE)
+
+notebooks: setup
+	OMP_NUM_THREADS=1 $(BIN)/python notebooks/execute.py notebooks/*.ipynb
 
 # mypy does not follow setuptools' package-dir table, so it gets a copy of the source in the installed shape.
 lint: setup
