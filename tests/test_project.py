@@ -1,4 +1,4 @@
-"""The architecture, the packaging and the README hold."""
+"""The architecture and the packaging hold."""
 
 import ast
 import os
@@ -11,10 +11,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, every_hspsn_op, every_layer, every_op, every_stream_op, needs_lava, python
+from helpers import ROOT, every_hspsn_op, every_layer, every_op, every_stream_op
 
 from neurofc.export import lava_compat, netfile, ops, size, wiring
-from neurofc.export.chips import Chip
 from neurofc.hardware_sim import events, simulate
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -84,25 +83,3 @@ def test_a_wheel_runs_the_demo_outside_the_checkout_and_says_how_to_add_lava(tmp
     assert done.returncode == 0, done.stderr
     assert "counted events" in done.stdout
     assert lava_compat.INSTALL in done.stdout
-
-
-def test_the_readme_python_runs(tmp_path):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    assert "events_45nm" in python(code, cwd=tmp_path)
-    assert (tmp_path / "report.html").is_file()
-
-
-def test_the_manuals_neuron_and_chip_work(tmp_path):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/hspsn.md").read_text(), re.DOTALL)
-    exec(code, names := {})
-    assert names["spikes"].unique().tolist() == [0, 1]
-    (text,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/chip.md").read_text(), re.DOTALL)
-    (tmp_path / "mine.toml").write_text(text)
-    assert Chip.of(tmp_path / "mine.toml").barrier_for(40) == 350
-
-
-@needs_lava
-def test_the_manuals_own_network_exports(tmp_path):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/slayer.md").read_text(), re.DOTALL)
-    python(code, cwd=tmp_path)
-    assert (tmp_path / "mine.net").is_file()

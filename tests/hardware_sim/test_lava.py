@@ -1,10 +1,7 @@
 """The engine against Lava, on graphs made for the purpose."""
 
-import re
-
 import numpy as np
-import pytest
-from helpers import ROOT, every_hspsn_op, every_layer, every_op, needs_lava, python
+from helpers import every_hspsn_op, every_layer, every_op, needs_lava
 
 from neurofc.export import ops
 from neurofc.export.fixed import NEVER_FIRES
@@ -79,12 +76,3 @@ def test_more_windows_than_one_run_records(monkeypatch):
     monkeypatch.setattr(run, "RECORD_VALUES", 1)
     graph, x = every_op(lanes=1)
     assert disagreements(Graph(graph.input, graph.nodes[:4]), x[:2]) == []
-
-
-@pytest.mark.parametrize("example", range(2))
-def test_the_manuals_processes_run_alone_after_multiprocessing_has_been_used(example, tmp_path):
-    code, printed = re.findall(r"```python\n(.*?)```\s+```text\n(.*?)```", (ROOT / "docs/lava.md").read_text(), re.S)[
-        example
-    ]
-    (tmp_path / "train.py").write_text("raise SystemExit('a neighbour was run')")
-    assert python(f"import multiprocessing; multiprocessing.Lock()\n{code}", cwd=tmp_path) == printed

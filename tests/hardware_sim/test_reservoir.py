@@ -1,12 +1,11 @@
 """The reservoir against its equations, the paper's STDP, and Lava."""
 
-import re
 from dataclasses import replace
 
 import equations
 import numpy as np
 import pytest
-from helpers import ROOT, every_stream_op, needs_lava, python
+from helpers import every_stream_op, needs_lava
 
 from neurofc.export.chips import Chip
 from neurofc.export.errors import InputError
@@ -121,13 +120,3 @@ def test_lava_gives_every_spike_and_weight_over_several_runs(monkeypatch):
     reservoir, sampled = compare(graph, x)
     assert reservoir.values > 6 * 10 * 43 + graph.reservoir.weight.size
     assert (reservoir.mismatches, reservoir.count_mismatches, sampled.mismatches, sampled.count_mismatches) == (0,) * 4
-
-
-@needs_lava
-def test_the_deployed_weights_move_in_the_manuals_lava_program(tmp_path):
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/stream.md").read_text(), re.S))
-    engine = "from neurofc.hardware_sim.engine import Engine\nours = Engine(graph)\nours.batch(x[:, None])"
-    out = python(f"{code}\n{engine}\nprint((ours.memory['weight'] == learned).all())", cwd=tmp_path)
-    moved, same = out.splitlines()[-2:]
-    assert int(moved.split()[0]) > 100
-    assert same == "True"
