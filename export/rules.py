@@ -85,7 +85,7 @@ def a_core_holds_one_neurons_synapses(node: Node, graph: Graph, chip: Chip) -> I
             what, remedy = "its channels need", "use fewer, or a smaller tile"
         elif isinstance(node.op, ops.Reservoir):
             what = "one neuron needs"
-        elif needs.neuron_bits:
+        elif needs.neuron_bits and not needs.weights:
             what, remedy = "one neuron needs", "shorten the look-back, or cut it into more slices, which a PSN has not"
         yield f"{what} {words:,} words of memory, and a core has {chip.synapse_words_per_core:,}; {remedy}"
     if needs.grain > chip.neurons_per_core:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurofc.export import ops
-from neurofc.export.fixed import DECAY_BITS, PAYLOAD_BITS, STATE_BITS
+from neurofc.export.fixed import DECAY_BITS, GAIN_BITS, PAYLOAD_BITS, STATE_BITS
 from neurofc.export.signals import Signal
 
 
@@ -17,7 +17,7 @@ class Size(NamedTuple):
     grain: int = 1  # the lanes that must stay together on a core
     parts: int = 1  # of a lane, which need nothing of one another and get cores of their own
     kernels: tuple[np.ndarray, ...] = ()  # weights that every neuron shares
-    neuron_bits: int = 0  # of synapse memory in which each neuron keeps a window's values, or sparse synapses
+    neuron_bits: int = 0  # of synapse memory in which each neuron keeps a window's values, a gain, or sparse synapses
 
 
 @singledispatch
@@ -53,7 +53,12 @@ def _(op: ops.Attention, output: Signal) -> Size:
 
 
 @size.register
-def _(op: ops.Projection | ops.Dense | ops.Conv, output: Signal) -> Size:
+def _(op: ops.Projection, output: Signal) -> Size:
+    return Size(output.lanes * output.width, tuple(op.weights), neuron_bits=GAIN_BITS * (op.gain.ndim == 2))
+
+
+@size.register
+def _(op: ops.Dense | ops.Conv, output: Signal) -> Size:
     return Size(output.lanes * output.width, tuple(op.weights))
 
 

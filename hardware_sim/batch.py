@@ -8,7 +8,8 @@ import numpy as np
 
 from neurofc.export.errors import require
 from neurofc.export.signals import Kind, Signal
-from neurofc.hardware_sim.events import Counts
+from neurofc.hardware_sim.energy import microjoules_45nm
+from neurofc.hardware_sim.events import Counts, totals
 from neurofc.hardware_sim.kernels.integers import Gauges
 
 DTYPES = {
@@ -50,6 +51,10 @@ class Tally:
         for name, gauges in batch.gauges.items():
             before = self.gauges.get(name)
             self.gauges[name] = {key: before[key].merged(gauges[key]) for key in gauges} if before else gauges
+
+    def microjoules_45nm(self) -> float:
+        """Of a window, with the head and the host."""
+        return sum(microjoules_45nm(totals(counts)) for counts in self.counts.values()) / self.windows
 
     def overflows(self) -> dict[str, int]:
         """For each node that had any, the values that did not fit their registers."""

@@ -139,12 +139,14 @@ def _(op: ops.Reservoir, *inputs: Signal) -> Work:
 def _(op: ops.Boundary, *inputs: Signal) -> Work:
     """Two operations a value: a sum and a sum of squares, or an affine map each side of the normalisation.
 
-    They fall outside the chip's steps, and are listed under the first.
+    A cycle table takes one. They fall outside the chip's steps, and are listed under the first.
     """
-    values = inputs[0].width * (1 if isinstance(op, ops.Dequantise) else inputs[0].steps)
+    values = op.output(*inputs) if isinstance(op, ops.Dequantise | ops.CycleTable) else inputs[0]
+    operations = values.steps * values.width * (1 if isinstance(op, ops.CycleTable) else 2)
+    operations += 2 * (isinstance(op, ops.Dequantise) and op.hedge is not None)
 
     def count(table: np.ndarray, out: Sent, x: Sent, *_: Sent) -> None:
-        table[Event.HOST_OPERATIONS, 0] = 2 * x.rows * values
+        table[Event.HOST_OPERATIONS, 0] = x.rows * operations
 
     return count
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial, singledispatch
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from neurofc.export import ops
 from neurofc.export.fixed import PAYLOAD_BITS, STATE_BITS
@@ -49,8 +50,35 @@ def _(op: ops.Quantise, *inputs: Signal) -> Simulator:
 
 @simulator.register
 def _(op: ops.Dequantise, *inputs: Signal) -> Simulator:
-    def run(x: np.ndarray, moments: np.ndarray) -> Result:
+    def run(x: np.ndarray, moments: np.ndarray, window: np.ndarray | None = None) -> Result:
+        if window is not None:
+            moments = moments.copy()
+            moments[:, :, 0, 0] += op.hedge * (window[:, :, -1, 0] - moments[:, :, 0, 0])
+        x = x if op.columns is None else x.take(op.columns, 3)
         return boundary.dequantise(x if op.source is None else x.take(op.source, 1), moments, op.gain, op.offset), {}
+
+    return run
+
+
+@simulator.register
+def _(op: ops.CycleTable, *inputs: Signal) -> Simulator:
+    (lanes, period), lookback = op.table.shape, inputs[0].steps - 1
+    steps = np.arange(period + inputs[1].width) if inputs[1:] else np.arange(-lookback, period)
+    by_phase = sliding_window_view(op.table.astype(np.float32)[:, steps % period], len(steps) - period, axis=1)
+
+    def run(window: np.ndarray, forecast: np.ndarray | None = None) -> Result:
+        cycle = by_phase[np.arange(lanes), (window[:, :, -1, 0] % period).astype(np.int64)]
+        return window[:, :, :-1] - cycle[..., None] if forecast is None else forecast + cycle[:, :, None], {}
+
+    return run
+
+
+@simulator.register
+def _(op: ops.Changes, *inputs: Signal) -> Simulator:
+    def run(x: np.ndarray) -> Result:
+        levels = (x.astype(np.int32) + op.step // 2) // op.step
+        out, payload = saturate(np.diff(levels, axis=2, prepend=np.int32(0)) * op.step, PAYLOAD_BITS)
+        return out, {"payload": payload}
 
     return run
 

@@ -1,6 +1,7 @@
 """The two forecasts that a model has to beat. Neither sees a test row."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from neurofc.data.series import Series
 from neurofc.data.task import Task
 from neurofc.data.windows import Windows
+from neurofc.hardware_sim.energy import microjoules_45nm
 from neurofc.metrics import in_batches, score
 
 FIT_ROWS = 500_000  # windows times channels; past this, the linear fit takes evenly spaced windows
@@ -15,15 +17,25 @@ RIDGE = 1e-6  # relative: it only keeps the normal equations solvable
 
 
 def score_baselines(task: Task, series: Series, test: Windows) -> dict[str, dict[str, Any]]:
-    linear = fit_linear(task.windows(series, "train"), task.targets)
+    """With each one's energy for a window, at 45-nm prices."""
+    test, linear = replace(test, phases=None), fit_linear(task.windows(series, "train"), task.targets)
     before, scaled = slice(test.rows.start), task.scaled(series, keep_spikes=bool(series.known))[0]
     known = np.where(task.scored(series)[task.targets, before], scaled[task.targets, before], np.float32("nan"))
     period = best_period(known, task.lookback, task.horizon)
     last_season = task.lookback - period + np.arange(task.horizon) % period
     return {
-        "seasonal_naive": {**score(lambda past: past[..., last_season], test), "period": period},
-        "linear": score(linear, test),
+        "seasonal_naive": {**score(lambda past: past[..., last_season], test), "period": period, "energy_uj": 0.0},
+        "linear": {
+            **score(linear, test),
+            "energy_uj": linear_energy_uj(len(task.targets), task.lookback, task.horizon),
+        },
     }
+
+
+def linear_energy_uj(channels: int, lookback: int, horizon: int) -> float:
+    """The product, and on the host the window's moments, its centring and the forecast's mean."""
+    events = {"multiply_accumulates": (lookback + 1) * horizon, "host_operations": 3 * lookback + horizon}
+    return channels * microjoules_45nm(events)
 
 
 def best_period(values: np.ndarray, lookback: int, horizon: int) -> int:

@@ -60,7 +60,7 @@ def calibrate(module: nn.Module, lower: Lowering, train: Windows, validation: Wi
 def _traces(module: Any, windows: Windows) -> Iterator[tuple[Windows, dict[str, torch.Tensor]]]:
     for batch in in_batches(windows):
         with torch.no_grad():
-            trace = module.trace(as_tensor(batch.past, module))
+            trace = module.trace(as_tensor(batch.inputs(), module))
         yield batch, trace
 
 
@@ -83,7 +83,7 @@ def compare(module: nn.Module, graph: Graph, windows: Windows) -> dict[str, Any]
     scores = {"float": Scores(), "integer": Scores(), "deviation": Scores()}
     sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))  # of errors, and of what they are relative to
     for batch, trace in _traces(module, windows):
-        result = engine.batch(batch.past[..., None])
+        result = engine.batch(batch.graph_input)
         tally.add(result)
         for node in graph.nodes:
             if node.name in trace:
@@ -106,6 +106,7 @@ def compare(module: nn.Module, graph: Graph, windows: Windows) -> dict[str, Any]
         "float": scores["float"].result(),
         "integer": scores["integer"].result(),
         "deviation_mse": scores["deviation"].result()["mse"],
+        "energy_uj": tally.microjoules_45nm(),
         "nodes": nodes,
     }
 

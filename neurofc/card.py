@@ -17,7 +17,7 @@ class Card:
     task: Task
     metrics: Metrics | None  # the float model's, on the test rows of `task`'s own data; None until training ends
     baselines: dict[str, dict[str, Any]]  # on the same rows
-    training: dict[str, Any]  # provenance: seed, device, versions, each epoch's validation scores, and notes
+    training: dict[str, Any]  # provenance: seed, device, versions, each epoch's validation scores, notes, any search
     weights_sha256: str  # ties a net to its checkpoint
     intervals: Intervals | None = None
 
@@ -39,12 +39,13 @@ class Card:
         task, channels = self.task, len(self.task.columns)
         shapes = graph.input.shape, graph.signals[graph.output].shape
         require(
-            shapes == ((channels, task.lookback, 1), (channels, 1, task.horizon)),
+            shapes == ((channels, task.lookback + bool(task.cycle), 1), (channels, 1, task.horizon)),
             "the net is damaged: its graph and its card disagree; export it again",
         )
 
     def describe(self) -> dict[str, Any]:
         task, targets = self.task, self.task.predict or self.task.columns
+        training = {"finished": True, "notes": []} | self.training
         return {
             "model": self.model,
             "settings": self.settings,
@@ -58,5 +59,6 @@ class Card:
             "metrics": self.metrics,
             "baselines": self.baselines,
             "intervals": self.intervals and self.intervals.describe(),
-            "training": {"finished": True, "notes": []} | self.training,
+            "search": training.pop("search", None),
+            "training": training,
         }

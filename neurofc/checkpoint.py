@@ -50,7 +50,12 @@ class Checkpoint:
         return self.card.baselines
 
     def describe(self) -> dict[str, Any]:
-        return self.card.describe() | {"parameters": sum(weight.numel() for weight in self.module.parameters())}
+        """`energy_uj` is the integer network's on validation windows: counted events at 45 nm, with the head."""
+        parameters = sum(weight.numel() for weight in self.module.parameters() if weight.requires_grad)
+        return self.card.describe() | {
+            "parameters": parameters,
+            "energy_uj": self.calibration.measured.get("energy_uj"),
+        }
 
     def save(self, path: PathLike) -> None:
         text = json.dumps({"card": self.card.to_dict(), "calibration": asdict(self.calibration)})

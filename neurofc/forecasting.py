@@ -12,7 +12,7 @@ from neurofc.data.scaling import FACTOR, hold_glitches
 from neurofc.data.series import Series
 from neurofc.data.table import count
 from neurofc.data.task import Task
-from neurofc.data.windows import Windows, local_times
+from neurofc.data.windows import Windows, local_times, with_phases
 from neurofc.export.errors import InputError, require
 from neurofc.export.files import PathLike, atomic
 from neurofc.export.graph import Graph
@@ -114,7 +114,8 @@ def forecast(graph: Graph, card: Card, series: Series, level: float = LEVEL) -> 
         raise InputError(
             f"{series.name} is too short: it has {len(series):,} rows, and a forecast needs {task.lookback:,}"
         )
-    batch, tally = Engine(graph).batch(scaled[None, ..., None]), Tally()
+    window = with_phases(scaled[None], task.phases(series, range(len(series), len(series) + 1)))
+    batch, tally = Engine(graph).batch(window[..., None]), Tally()
     tally.add(batch)
     values = task.in_units(batch.values[graph.output][0, :, 0]).T
     recent, observed = (part[-task.lookback :] for part in task.select(series))
@@ -170,7 +171,7 @@ def calibrate_intervals(graph: Graph, task: Task, validation: Windows, test: Win
     engine, channels, steps = Engine(graph), task.targets, knots(task.horizon)
     windows = validation.spread(CALIBRATION_LANES // len(channels))
     errors, spreads = np.empty((len(windows), len(channels), len(steps)), np.float32), []
-    for batch in engine.run(windows.past[..., None]):
+    for batch in engine.run(windows.graph_input):
         which = windows[batch.windows]
         errors[batch.windows] = (batch.values[graph.output][:, :, 0, steps] - which.future[..., steps])[:, channels]
         spreads.append(deviations(batch, channels))
@@ -178,7 +179,7 @@ def calibrate_intervals(graph: Graph, task: Task, validation: Windows, test: Win
     if test is None:
         return intervals
     coverage = Coverage(intervals, LEVELS)
-    for batch in engine.run(test.past[..., None]):
+    for batch in engine.run(test.graph_input):
         coverage.add(batch, batch.values[graph.output][:, :, 0], test.future[batch.windows])
     return replace(intervals, coverage=coverage.result(), test_rows=[test.rows.start + 1, test.rows.stop])
 

@@ -1,4 +1,4 @@
-"""torch's losses, each with its gradient in one pass over the forecast."""
+"""The training losses. The MAE and the MSE have their gradient in one pass over the forecast."""
 
 from typing import Any
 
@@ -15,6 +15,11 @@ def mae_loss(forecast: Tensor, truth: Tensor) -> Tensor:
 
 def mse_loss(forecast: Tensor, truth: Tensor) -> Tensor:
     return _Fused.apply(forecast, truth, True) if _suits(forecast, truth) else nn.functional.mse_loss(forecast, truth)
+
+
+def rms_loss(forecast: Tensor, truth: Tensor) -> Tensor:
+    """The mean of each forecast's RMS error: the MSE's aim within a window, and the MAE's robustness between them."""
+    return torch.linalg.vector_norm(forecast - truth, dim=-1).mean() / truth.shape[-1] ** 0.5
 
 
 def _suits(forecast: Tensor, truth: Tensor) -> bool:

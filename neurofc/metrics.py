@@ -68,5 +68,5 @@ def in_batches(windows: Windows) -> list[Windows]:
 def score(forecast: Callable[[np.ndarray], np.ndarray], windows: Windows) -> Metrics:
     scores = Scores()
     for batch in in_batches(windows):
-        scores.add(forecast(batch.past), batch.future)
+        scores.add(forecast(batch.inputs()), batch.future)
     return scores.result()

@@ -143,7 +143,7 @@ class Net:
         exact, errors = self._float_accuracy(series, checkpoint)
         integer = self.run(series)
         accuracy = {"windows": integer.windows, "float": exact, "integer": integer.metrics}
-        checks = check_on_lava(self.graph, checked.past[..., None], progress)
+        checks = check_on_lava(self.graph, checked.graph_input, progress)
         return replace(checks, accuracy=accuracy, against_float=errors)
 
     def report(

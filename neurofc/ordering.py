@@ -17,7 +17,7 @@ def lane_orders(graph: Graph, windows: Windows) -> dict[str, list[int]]:
     nodes = [node for node in graph.nodes if isinstance(node.op, ops.Attention)]
     if not nodes:
         return {}
-    masks = [[batch.values[node.inputs[1]] for node in nodes] for batch in Engine(graph).run(windows.past[..., None])]
+    masks = [[batch.values[node.inputs[1]] for node in nodes] for batch in Engine(graph).run(windows.graph_input)]
     orders = {}
     for node, parts in zip(nodes, zip(*masks, strict=True), strict=True):
         assert isinstance(node.op, ops.Attention)

@@ -109,7 +109,7 @@ def forecast(
         if watch:
             watch(batch)
 
-    run, rows = execute(graph, windows.past[..., None], backend, progress, take), windows.rows
+    run, rows = execute(graph, windows.graph_input, backend, progress, take), windows.rows
     times = None if windows.times is None else [windows.times[rows[end]].isoformat() for end in (0, -1)]
     run = replace(run, rows=rows, metrics=scores.result(), scored=scores.values, times=times, notes=windows.notes)
     inside = coverage.result() if coverage else None

@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, every_hspsn_op, every_layer, every_op, every_stream_op
+from helpers import ROOT, every_hspsn_op, every_layer, every_lean_op, every_op, every_stream_op
 
 from neurofc.export import lava_compat, netfile, ops, size, wiring
 from neurofc.hardware_sim import events, simulate
@@ -40,12 +40,9 @@ def test_no_layer_imports_upward(folder, allowed):
 
 @pytest.mark.parametrize("consumer", [simulate.simulator, events.counter, size.size, wiring.reach, netfile.to_group])
 def test_every_op_has_a_handler(consumer):
-    """tests/hardware_sim/test_lava.py runs those graphs through all of these, and through Lava's."""
-    assert {
-        type(node.op)
-        for graph, _ in (every_op(), every_hspsn_op(), every_stream_op(), every_layer())
-        for node in graph.nodes
-    } == set(ops.OPS.values())
+    """tests/hardware_sim/test_lava.py and test_lean.py run those ops through all of these, and through Lava's."""
+    graphs = every_op(), every_hspsn_op(), every_lean_op(), every_stream_op(), every_layer()
+    assert {type(node.op) for graph, _ in graphs for node in graph.nodes} == set(ops.OPS.values())
     defined = {op for op in vars(ops).values() if isinstance(op, type) and issubclass(op, ops.Op)}
     assert defined - {ops.Op, ops.Boundary, ops.Layer, ops.Remembering} == set(ops.OPS.values())
     if consumer is not netfile.to_group:  # whose default stores any dataclass

@@ -5,7 +5,7 @@ saturates to n signed bits, and `x >>> n` is a right shift that rounds halves up
 """
 
 from neurofc.export.ops.base import Op, Place
-from neurofc.export.ops.boundary import Boundary, Dequantise, Moments, Quantise
+from neurofc.export.ops.boundary import Boundary, Changes, CycleTable, Dequantise, Moments, Quantise
 from neurofc.export.ops.hspsn import Add, FullAttention, Linear, Sliced
 from neurofc.export.ops.neurons import Cuba, Delta, Neuron, Sigma, SigmaDelta
 from neurofc.export.ops.reservoir import Probe, Remembering, Reservoir
@@ -18,6 +18,8 @@ OPS: dict[str, type[Op]] = {
         Moments,
         Quantise,
         Dequantise,
+        CycleTable,
+        Changes,
         GatedLif,
         Projection,
         Repeat,

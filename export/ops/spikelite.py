@@ -46,7 +46,7 @@ class Projection(Op):
     place = Place.CUSTOM
     weight: np.ndarray  # [steps or 1, input width, width], 8 bits
     bias: np.ndarray  # [width], 24 bits
-    gain: np.ndarray  # [width], 16 bits
+    gain: np.ndarray  # [width] or [lanes, width], 16 bits
     shift: int
     event_weight: np.ndarray | None = None
 
@@ -62,7 +62,8 @@ class Projection(Op):
                 "weight", weight, (1 if weight.shape[:1] == (1,) else x.steps, x.width, width), *STORED_WEIGHTS
             )
         expect_integers("bias", self.bias, (width,), -largest(STATE_BITS), largest(STATE_BITS))
-        expect_integers("gain", self.gain, (width,), 0, largest(GAIN_BITS))
+        gains = (inputs[0].lanes, width) if np.ndim(self.gain) == 2 else (width,)
+        expect_integers("gain", self.gain, gains, -largest(GAIN_BITS), largest(GAIN_BITS))
         require(0 <= self.shift <= 40, "shift must be from 0 to 40")
         return Signal(Kind.GRADED, inputs[0].lanes, 1, width, start=max(x.end for x in inputs))
 

@@ -90,16 +90,17 @@ class Projector:
 
     def finish(self, term: np.ndarray, other: np.ndarray | None = None) -> tuple[np.ndarray, Gauges]:
         out = np.empty(term.shape, np.int16)
-        accumulator, payload = _finish(term, other, self._op.bias, self._op.gain, self._op.shift, out)
+        accumulator, payload = _finish(term, other, self._op.bias, np.atleast_2d(self._op.gain), self._op.shift, out)
         return out, {"accumulator": Gauge(STATE_BITS, *accumulator), "payload": Gauge(PAYLOAD_BITS, *payload)}
 
 
 @kernel
 def _finish(
-    term: np.ndarray, other: np.ndarray | None, bias: np.ndarray, gain: np.ndarray, shift: int, out: np.ndarray
+    term: np.ndarray, other: np.ndarray | None, bias: np.ndarray, gains: np.ndarray, shift: int, out: np.ndarray
 ) -> tuple:
     total_peak = total_beyond = payload_peak = payload_beyond = 0
     for row in range(len(out)):
+        gain = gains[row % len(gains)]
         for j in range(len(gain)):
             total = np.int64(bias[j]) + term[row, j] + (0 if other is None else other[row, j])
             payload = rounded_shift(clamp(total, _STATE_LIMIT) * gain[j], shift)

@@ -14,6 +14,7 @@ from neurofc.data.shares import split_for
 from neurofc.deployment import deploy
 from neurofc.fitting import Schedule
 from neurofc.loading import load_net
+from neurofc.models import selects_on
 from neurofc.net import Net
 
 REPORTED = "metrics", "float_metrics", "baselines", "windows", "fits", "cores", "fewest_cores", "latency_us"
@@ -74,7 +75,7 @@ class Windowed(Suite):
             net, written = load_net(path), path.read_bytes()
         assert isinstance(net, Net)
         report, history = net.report(series, brief=True).to_dict(), trained.card.training["validation"]
-        loss = recipe["settings"]["loss"]
+        loss = selects_on(recipe["settings"]["loss"])
         result = {key: report[key] for key in REPORTED} | {
             "energy_uj": {key: report["energy_uj"][key] for key in ENERGIES},
             "validation_loss": min(epoch[loss] for epoch in history if epoch[loss] is not None),

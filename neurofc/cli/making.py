@@ -30,7 +30,7 @@ def demo(
 def train(
     data: Data,
     reading: Reading,
-    model: Annotated[str, Option(help=f"One of {', '.join(MODELS)}.")] = "spikelite",
+    model: Annotated[str | None, Option(help=f"One of {', '.join(MODELS)}. By default the first.")] = None,
     horizon: Annotated[int | None, Option(help="Steps to forecast. By default 96, or a known data set's.")] = None,
     lookback: Annotated[int | None, Option(help="Steps that a forecast sees, with the same default.")] = None,
     predict: Annotated[
@@ -40,6 +40,14 @@ def train(
     split: Annotated[str | None, Option(help="Training/validation/test, as shares (70/10/20) or rows.")] = None,
     scaling: Annotated[
         str | None, Option(help="channel, matrix or maximum. By default channel, or a known set's.")
+    ] = None,
+    energy_budget: Annotated[
+        float | None,
+        Option(
+            metavar="UJ",
+            help="Search spikelite-lean's levers for the most accurate model within so many microjoules a window: "
+            "counted events at 45 nm, with the head.",
+        ),
     ] = None,
     epochs: Annotated[int | None, Option(help="At most this many. By default 10; more for a short series.")] = None,
     seed: Annotated[int, Option(help="For the first weights and the order of windows.")] = 0,
@@ -52,6 +60,7 @@ def train(
     """Fit a model, select it on the validation rows, and score it on the test rows."""
     task = {"horizon": horizon, "lookback": lookback, "predict": predict, "split": split, "scaling": scaling}
     options: dict[str, Any] = task | {
+        "energy_budget": energy_budget,
         "epochs": epochs,
         "seed": seed,
         "device": device,

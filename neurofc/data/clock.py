@@ -92,15 +92,15 @@ class Open:
 
     def after(self, last: np.ndarray, steps: np.ndarray) -> np.ndarray:
         day = last.astype("datetime64[D]")
-        days, slots = np.divmod(self._slot(last - day) + steps, len(self.hours))
+        days, slots = np.divmod(self.slot(last - day) + steps, len(self.hours))
         return np.where(days, np.busday_offset(day, days, "backward", self.weekdays), day) + self.hours[slots]
 
     def between(self, ticks: np.ndarray) -> np.ndarray:
         day = ticks.astype("datetime64[D]")
         days = np.diff(day).astype(int)
-        return (days if self.weekdays.all() else np.sign(days)) * len(self.hours) + np.diff(self._slot(ticks - day))
+        return (days if self.weekdays.all() else np.sign(days)) * len(self.hours) + np.diff(self.slot(ticks - day))
 
-    def _slot(self, since: np.ndarray) -> np.ndarray:
+    def slot(self, since: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.hours, since + self.step // 2, "right") - 1
 
 

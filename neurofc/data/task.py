@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from neurofc.data import landmarks
+from neurofc.data.cycle import Cycle
 from neurofc.data.habits import Habits, habits_of
 from neurofc.data.landmarks import Landmarks
 from neurofc.data.options import Reading
@@ -42,6 +43,7 @@ class Task:
     step_s: float = 0  # the usual time between rows; 0 without times
     reading: dict[str, Any] = field(default_factory=dict)  # the options that the series was read with
     habits: dict[str, Any] = field(default_factory=dict)  # what its file showed besides: see `Habits`
+    cycle: Cycle | None = None  # for a model with a cycle table
 
     @classmethod
     def fit(
@@ -77,7 +79,8 @@ class Task:
         kinds |= {"columns": str, "predict": str, "unused": str, "period": lambda time: str(np.datetime64(time))}
         kinds["landmarks"] = lambda mark: tuple(map(operator.index, mark))
         sequences: dict[str, Any] = {key: tuple(map(kind, fields[key])) for key, kind in kinds.items() if key in fields}
-        task = cls(**{**fields, **sequences, "split": Split(*fields["split"])})
+        cycle = Cycle.from_dict(fields["cycle"]) if fields.get("cycle") else None
+        task = cls(**{**fields, **sequences, "split": Split(*fields["split"]), "cycle": cycle})
         count, sizes = len(task.columns), (task.lookback, task.horizon, *task.split, *task.shares)
         if not (
             all(1 <= operator.index(size) < 1 << 62 for size in sizes)
@@ -153,6 +156,16 @@ class Task:
         scored[self.targets] = self.select(series)[1].T[self.targets]
         return scored
 
+    def training_rows(self, series: Series) -> np.ndarray:
+        """Scaled, [channels, rows], with NaN for filled values."""
+        rows = slice(self.split.train)
+        return np.where(self.select(series)[1][rows].T, self.scaled(series)[0][:, rows], np.float32("nan"))
+
+    def phases(self, series: Series, first_rows: range) -> np.ndarray | None:
+        """Of the forecasts that begin at these rows, each from the time of the row before it."""
+        after = self.cycle and self.cycle.phases_after(series, Habits.from_dict(self.habits).clock)
+        return None if after is None else after[first_rows.start - 1 : first_rows.stop - 1]
+
     def in_units(self, forecast: np.ndarray) -> np.ndarray:
         """Undo the scaling of [..., channels, horizon], and keep the targets."""
         return (forecast * np.array(self.deviation)[:, None] + np.array(self.mean)[:, None])[..., self.targets, :]
@@ -185,6 +198,7 @@ class Task:
             range(first, stop - self.horizon + 1),
             local_times(series),
             notes,
+            self.phases(series, range(first, stop - self.horizon + 1)),
         )
 
     def _rows(self, series: Series, part: str) -> tuple[range, tuple[str, ...]]:

@@ -1,6 +1,7 @@
 """The windows that a task cuts from a series."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,12 +21,23 @@ class Windows:
     first_rows: range  # the row of each window's first forecast
     times: pd.DatetimeIndex | None = None  # of all of the series' rows
     notes: tuple[str, ...] = ()  # what a reader of their scores should know
+    phases: np.ndarray | None = None  # of each window's first forecast, in the task's cycle
 
     def __len__(self) -> int:
         return len(self.past)
 
     def __getitem__(self, which: slice) -> "Windows":
-        return replace(self, past=self.past[which], future=self.future[which], first_rows=self.first_rows[which])
+        parts: dict[str, Any] = {name: getattr(self, name) for name in ("past", "future", "first_rows", "phases")}
+        return replace(self, **{name: part[which] for name, part in parts.items() if part is not None})
+
+    def inputs(self, which: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """What a model takes for some of them."""
+        return with_phases(self.past[which], None if self.phases is None else self.phases[which])
+
+    @property
+    def graph_input(self) -> Any:
+        """What a back end takes: [windows, channels, steps, 1]."""
+        return self.past[..., None] if self.phases is None else _GraphInput(self)
 
     @property
     def rows(self) -> range:
@@ -46,6 +58,26 @@ class Windows:
 
     def batches(self, size: int) -> list["Windows"]:
         return [self[start : start + size] for start in range(0, len(self), size)]
+
+
+class _GraphInput:
+    """Stands for an array, and makes only the windows that are asked for: all would be a look-back times the series."""
+
+    def __init__(self, windows: Windows) -> None:
+        self._windows, self.shape = windows, (len(windows), *windows.inputs(slice(1)).shape[1:], 1)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
+        return self._windows.inputs(index[0])[..., None][(slice(None), *index[1:])]
+
+
+def with_phases(past: np.ndarray, phases: np.ndarray | None) -> np.ndarray:
+    """A model with a cycle table takes each window's phase as one more step, after its look-back."""
+    if phases is None:
+        return past
+    return np.concatenate([past, np.broadcast_to(phases[:, None, None], (*past.shape[:2], 1))], -1, dtype=np.float32)
 
 
 def sliding(values: np.ndarray, length: int) -> np.ndarray:

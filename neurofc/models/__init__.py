@@ -13,11 +13,18 @@ from neurofc.export.errors import require
 
 MODELS = {  # the package, and the class of settings
     "spikelite": ("spikelite", "Config"),
+    "spikelite-lean": ("lean", "Config"),
     "slayer-cuba": ("slayer", "CubaConfig"),
     "slayer-sdnn": ("slayer", "SigmaDeltaConfig"),
     "hspsn": ("hspsn", "Config"),
 }
-HEAD_NODES = ("head", "forecast")  # what "without the head" leaves out
+HEAD_NODES = ("head", "restore", "forecast")  # what "without the head" leaves out
+LEAN = "spikelite-lean"
+
+
+def selects_on(loss: str) -> str:
+    """The validation score that picks the epoch."""
+    return "mae" if loss == "mae" else "mse"
 
 
 def part(model: str, module: str) -> Any:

@@ -37,6 +37,7 @@ def describe_forecaster(graph: Graph, card: Card, test: Windows, profile: Json) 
     return {
         "model": card.model,
         "finished": card.describe()["training"]["finished"],
+        "search": card.describe()["search"],
         **shape,
         "predict": list(task.predict or task.columns),
         **profile,
@@ -50,7 +51,7 @@ def describe_forecaster(graph: Graph, card: Card, test: Windows, profile: Json) 
 def _example(graph: Graph, task: Task, test: Windows) -> Json:
     """The middle window, so that it is not picked for its looks, in evenly spaced targets."""
     window = test[len(test) // 2 :][:1]
-    forecast = Engine(graph).batch(window.past[..., None]).values[graph.output][0, :, 0]
+    forecast = Engine(graph).batch(window.graph_input).values[graph.output][0, :, 0]
     parts = {"past": window.past[0], "truth": window.future[0], "forecast": forecast}
     in_units = {key: task.in_units(values) for key, values in parts.items()}
     names = task.predict or task.columns

@@ -9,6 +9,7 @@ from itertools import cycle
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import EngFormatter, LogFormatter, NullFormatter, PercentFormatter
@@ -196,6 +197,27 @@ def rivals(canvas: Canvas, reports: list[Json]) -> None:
             axes.annotate(f"{index}. {shortened(one['net'])}", point, (7, 3), textcoords="offset points")
     axes.set(xscale="log", xlabel="estimated energy a window; one colour for each task", ylabel="MSE")
     axes.margins(0.2)
+    _in_joules(axes)
+
+
+def _in_joules(axes: Axes) -> None:
     low, high = axes.get_xlim()
     axes.xaxis.set_major_formatter(EngFormatter("J"))
     axes.xaxis.set_minor_formatter(EngFormatter("J") if high < 12 * low else NullFormatter())
+
+
+def frontier(canvas: Canvas, search: Json) -> None:
+    canvas.set_figheight(3.4)
+    axes, trials = canvas.subplots(), sorted(search["trials"], key=lambda trial: trial["energy_uj"])
+
+    def points(flag: str) -> tuple[list[float], list[float]]:
+        flagged = [trial for trial in trials if trial[flag]]
+        return [trial["energy_uj"] * 1e-6 for trial in flagged], [trial["mse"] for trial in flagged]
+
+    axes.plot(*points("settings"), "o", color=MUTED, ms=4, label="tried")
+    axes.step(*points("frontier"), "o-", where="post", color=INK, lw=1, ms=4, label="frontier")
+    axes.plot(*points("chosen"), "o", color=ACCENT, ms=9, label="chosen")
+    axes.axvline(search["budget_uj"] * 1e-6, color=ACCENT, lw=1, ls="--", label="budget")
+    axes.set(xscale="log", xlabel="estimated energy a window, at 45 nm", ylabel="validation MSE")
+    _in_joules(axes)
+    canvas.legend(loc="outside upper right", ncols=4)

@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from neurofc.views import online, results
+from neurofc.views import lean, online, results
 from neurofc.views.blocks import (
     Figure,
     Heading,
@@ -54,6 +54,7 @@ def summary(result: Json) -> View:
 def report(result: Json) -> View:
     return [
         *summary(result),
+        *lean.frontier(result.get("search"), Heading("Energy budget")),
         *_latency(result),
         *_activity(result),
         *(block for study in result["fsse"] for block in encoder(study)),
@@ -69,7 +70,8 @@ def _accuracy(result: Json) -> View:
         return [Heading("Accuracy"), latest, *online.summary(result["stream"]), *online.notes(result)]
     if not result["metrics"]:
         return []
-    scores = {"integer model": result["metrics"], "float model": result["float_metrics"]}
+    spent = {"energy_uj": result["energy_uj"]["events_45nm_with_head"]}
+    scores = {"integer model": result["metrics"] | spent, "float model": result["float_metrics"]}
     example = result["example"]
     return view(
         Heading("Accuracy"),

@@ -2,21 +2,34 @@
 
 from collections.abc import Iterable
 
-from neurofc.views import online
-from neurofc.views.blocks import Json, Table, View, count, number, some, table, view
+from neurofc.models import selects_on
+from neurofc.views import lean, online
+from neurofc.views.blocks import Json, Table, View, count, energy, number, some, table, view
 
-BASELINES = {"seasonal_naive": "seasonal naive", "linear": "least-squares linear", "rls": "recursive least squares"}
+BASELINES = {
+    "seasonal_naive": "seasonal naive",
+    "linear": "least-squares linear",
+    "rls": "recursive least squares",
+    "without_spikes": "without spikes",
+}
 SHOWN_COLUMNS, SHOWN_INTERVALS = 5, 2  # of a forecast: what a terminal has room for
 
 
 def accuracy(title: str, scores: dict[str, Json | None], baselines: Json | None = None) -> Table:
+    """Beside baselines, it also shows the `energy_uj` of those that have one."""
     for name, metrics in (baselines or {}).items():
         scores[BASELINES[name] + (f", period {metrics['period']}" if "period" in metrics else "")] = metrics
     rows = (
-        [name, *(number(metrics[key]) for key in ("mse", "mae", "rse", "r2"))] if metrics else [name, "not measured"]
+        [name, *(number(metrics[key]) for key in ("mse", "mae", "rse", "r2")), *[_spent(metrics)] * bool(baselines)]
+        if metrics
+        else [name, "not measured"]
         for name, metrics in scores.items()
     )
-    return table(title, ["", "MSE", "MAE", "RSE", "R2"], rows)
+    return table(title, ["", "MSE", "MAE", "RSE", "R2", *["energy, 45 nm"] * bool(baselines)], rows)
+
+
+def _spent(metrics: Json) -> str:
+    return "0" if metrics.get("energy_uj") == 0 else energy(metrics.get("energy_uj"))
 
 
 def scored(result: Json) -> str:
@@ -81,7 +94,8 @@ def _model(result: Json) -> str:
 
 
 def checkpoint(result: Json) -> View:
-    training, loss = result["training"], result["settings"]["loss"]
+    training, loss = result["training"], selects_on(result["settings"]["loss"])
+    scores = result["metrics"] and result["metrics"] | {"energy_uj": result["energy_uj"]}
     return view(
         _model(result),
         f"{result['parameters']:,} parameters, {len(training['validation'])} epochs "
@@ -91,7 +105,10 @@ def checkpoint(result: Json) -> View:
         "Best validation {}: {:.4f}".format(
             loss.upper(), min(filter(None, (epoch[loss] for epoch in training["validation"])), default=0)
         ),
-        accuracy("Test split, scaled values", {"float model": result["metrics"]}, result["baselines"]),
+        *lean.frontier(result["search"]),
+        accuracy("Test split, scaled values", {"float model": scores}, result["baselines"]),
+        "Energy is an estimate for a window, with the head; the model's is counted on validation windows.",
+        scores and lean.spikes_in_words(scores["mse"], result["energy_uj"], result["baselines"]),
     )
 
 

@@ -1,6 +1,7 @@
 """A report in a few sentences and figures."""
 
-from neurofc.views import online, results
+from neurofc.models import LEAN
+from neurofc.views import lean, online, results
 from neurofc.views.blocks import Json, duration, energy, number, some
 
 _APART = {"host": "The host's work takes", "io": "Input and output take"}
@@ -14,6 +15,7 @@ def verdict(result: Json) -> list[str]:
         results.fit(result),
         *result["violations"],
         online.verdict(result["stream"]) if "stream" in result else result["metrics"] and _accuracy_in_words(result),
+        *(lean.verdict(result) if result["model"] == LEAN else ()),
         f"A {unit} takes an estimated {energy(joules['chip_dynamic'] + joules['chip_static'])} and "
         f"{duration(result['latency_us'])} on the chip, or {energy(joules['total'])} and "
         f"{duration(latency['with_host_and_io_us'])} with the host's work and input and output.",
@@ -47,7 +49,8 @@ def _accuracy_in_words(result: Json) -> str:
         return "level with" if abs(change) < 0.0005 else f"{abs(change):.1%} {'worse' if change > 0 else 'better'} than"
 
     mse, exact = result["metrics"]["mse"], result["float_metrics"]
-    name, best = min(result["baselines"].items(), key=lambda item: item[1]["mse"])
+    plain = (item for item in result["baselines"].items() if item[0] != lean.TWIN)  # which has a sentence of its own
+    name, best = min(plain, key=lambda item: item[1]["mse"])
     return (
         f"The integer network's MSE is {mse:.4f}: {against(best['mse'])} the best baseline, {results.BASELINES[name]}"
         + (f", and {against(exact['mse'])} the float model." if exact else ". The float model's is not measured.")

@@ -113,6 +113,29 @@ def every_stream_op(seed=0, windows=16, **settings):
     return graph, x.astype(np.uint8)
 
 
+def every_lean_op(seed=0, period=4):
+    """A random graph with the ops and fields that spikelite-lean brings, and three windows for it with their phases."""
+    rng = np.random.default_rng(seed)
+    lanes, lookback, width, columns = 3, 6, 5, np.array([0, 1, 2, 1, 2, 1, 2])
+    cycle, gains = ops.CycleTable(rng.normal(size=(lanes, period))), rng.integers(-999, 999, (lanes, width))
+    projection = ops.Projection(rng.integers(-8, 8, (lookback, 1, width)), np.zeros(width, int), gains, 14)
+    restore = ops.Dequantise(*rng.normal(size=(2, lanes, len(columns))), columns=columns, hedge=0.25)
+    nodes = [
+        ("decycle", cycle, INPUT),
+        ("moments", ops.Moments(1e-5), "decycle"),
+        ("normalise", ops.Quantise(np.full(lanes, 250.0), np.zeros(lanes)), "decycle", "moments"),
+        ("changes", ops.Changes(200), "normalise"),
+        ("z", projection, "changes"),
+        ("head", ops.Dense(rng.integers(-8, 8, (width, 3)), ops.Cuba(4096, 4096, NEVER_FIRES)), "z"),
+        ("restore", restore, "head", "moments", "decycle"),
+        ("forecast", cycle, INPUT, "restore"),
+    ]
+    window = Signal(Kind.REAL, lanes, lookback + 1, 1)
+    x = rng.normal(size=(3, *window.shape)).astype(np.float32)
+    x[:, :, -1] = rng.integers(0, period, (3, 1, 1))
+    return Graph(window, tuple(Node(name, op, tuple(src)) for name, op, *src in nodes)), x
+
+
 def every_layer(seed=0, steps=9):
     """A random chain that holds every kind of stock synapse, and three samples for it."""
     rng = np.random.default_rng(seed)

@@ -64,10 +64,11 @@ class FSSE(nn.Module):
         z = Encoding.apply(x.flatten(0, 1), self.decay.repeat(1, len(x)), self.threshold.repeat(1, len(x)), weights)
         return (z + (self.bias if then is None else self.bias @ then)).unflatten(0, x.shape[:2])
 
-    def forward(self, x: Tensor) -> dict[str, Tensor]:
+    def forward(self, x: Tensor, dense: Tensor | None = None) -> dict[str, Tensor]:
+        """`dense` is what the projection takes in place of x."""
         batch, channels, lookback = x.shape
         weight, event_weight = self.folded()
-        z = matmul(x.reshape(-1, lookback), weight) + self.bias
+        z = matmul((x if dense is None else dense).reshape(-1, lookback), weight) + self.bias
         trace = {}
         if self.branches:
             by_step = x.reshape(-1, lookback).T

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -27,33 +28,36 @@ def lower(model: SpikeLite, ranges: Ranges, wide_head: bool) -> Graph:
     """`wide_head` asks for a custom head, with 24-bit sums, in place of the stock one with 16."""
     source = "merge" if model.ssca else "projection"
     head_weight, head_bias = map(as_doubles, model.folded_head())
-    head, head_input_scale = _head(head_weight, source, ranges, wide_head)
-    nodes = _encoder(model, ranges, SLAYER_SCALE if model.ssca else head_input_scale)
+    head, head_input_scale = lower_head(head_weight, source, ranges, wide_head)
+    nodes = lower_encoder(model, ranges, SLAYER_SCALE if model.ssca else head_input_scale)
     if model.ssca:
         nodes += _attention(model.ssca, ranges, head_input_scale)
     window = Signal(Kind.REAL, len(model.revin.shift), len(model.fsse.last_weight), 1)
     return Graph(window, (*nodes, head, revin.lower_output(model.revin, head.scale, head_bias)))
 
 
-def _head(weight: np.ndarray, source: str, ranges: Ranges, wide: bool) -> tuple[Node, float]:
+def lower_head(
+    weight: np.ndarray, source: str, ranges: Ranges, wide: bool, bits: int = WEIGHT_BITS
+) -> tuple[Node, float]:
     """The head, and the scale that it needs of its input."""
-    layer, input_scale, sum_scale = quantise.read_out(weight, ranges[source], ranges["head"])
+    layer, input_scale, sum_scale = quantise.read_out(weight, ranges[source], ranges["head"], bits)
     if not wide and keeps_weights(layer.weights):
         return Node("head", layer, (source,), sum_scale * (1 << STATE_SHIFT)), input_scale
     peak = ranges["head"].peak
-    input_scale, scale = _input_scale(weight, ranges[source].peak, peak), scale_for(peak, PAYLOAD_BITS)
-    op = quantise.projection([weight[None]], [input_scale], np.zeros(weight.shape[1]), peak, scale)
+    input_scale, scale = _input_scale(weight, ranges[source].peak, peak, bits), scale_for(peak, PAYLOAD_BITS)
+    op = quantise.projection([weight[None]], [input_scale], np.zeros(weight.shape[1]), peak, scale, bits)
     return Node("head", op, (source,), scale), input_scale
 
 
-def _input_scale(weight: np.ndarray, input_peak: float, output_peak: float) -> float:
+def _input_scale(weight: np.ndarray, input_peak: float, output_peak: float, bits: int) -> float:
     """The finest scale of a projection's input that leaves room in its sums for weights of full width."""
     return min(
-        scale_for(input_peak, PAYLOAD_BITS), scale_for(output_peak, STATE_BITS) / np.median(weight_scale(weight, 0))
+        scale_for(input_peak, PAYLOAD_BITS),
+        scale_for(output_peak, STATE_BITS) / np.median(weight_scale(weight, 0, bits)),
     )
 
 
-def _encoder(model: SpikeLite, ranges: Ranges, z_scale: float) -> list[Node]:
+def lower_encoder(model: Any, ranges: Ranges, z_scale: float, bits: int = WEIGHT_BITS) -> list[Node]:
     fsse, z_peak = model.fsse, ranges["projection"].peak
     weight, event_weight = map(as_doubles, fsse.folded())
     gain, shift = model.revin.affine()
@@ -62,14 +66,14 @@ def _encoder(model: SpikeLite, ranges: Ranges, z_scale: float) -> list[Node]:
     length = math.sqrt(len(weight)) * (gain + np.abs(shift)).max()
     membrane = length * math.sqrt((decay.max(initial=0) ** (2 * np.arange(len(weight)))).sum())
     peak = max(length, membrane / 4, ranges["fsse"].peak, threshold.max()) if fsse.branches else length
-    scale = _input_scale(weight, peak, z_peak)  # 24 bits of state hold four times what 16 bits of payload do
+    scale = _input_scale(weight, peak, z_peak, bits)  # 24 bits of state hold four times what 16 bits of payload do
     nodes = [*revin.lower_input(model.revin, scale)]
     inputs = {"normalise": weight[:, None]}
     if fsse.branches:
         neurons = ops.GatedLif(integers(decay * DECAY_ONE), integers(threshold * scale).clip(min=1))
         nodes.append(Node("fsse", neurons, ("normalise",), scale))
         inputs["fsse"] = event_weight
-    op = quantise.projection(list(inputs.values()), [scale] * len(inputs), as_doubles(fsse.bias), z_peak, z_scale)
+    op = quantise.projection(list(inputs.values()), [scale] * len(inputs), as_doubles(fsse.bias), z_peak, z_scale, bits)
     return [*nodes, Node("projection", op, tuple(inputs), z_scale)]
 
 
