@@ -121,7 +121,7 @@ class Search:
         """With as many weights as the budget has room for: narrower or, if the width is fixed, pruned more."""
         levers, share = trial["settings"], 1 - (trial["bound_uj"] - self._budget) / trial["weights_uj"]
         if "width" in self._free:
-            return levers | {"width": width} if (width := math.floor(levers["width"] * share)) >= 1 else None
+            return levers | {"width": width} if (width := math.floor(levers["width"] * share)) >= 2 else None
         prune = math.ceil(100 * (1 - (1 - levers["prune"]) * share)) / 100
         return levers | {"prune": prune} if "prune" in self._free and prune < 1 else None
 

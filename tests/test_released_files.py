@@ -16,6 +16,7 @@ def test_a_version_1_net():
     report = neurofc.load(V1 / "spikelite.net").report("greensboro")
     assert report.metrics["mse"] == pytest.approx(0.2316467960340646, rel=1e-12)
     assert report.to_dict()["float_metrics"]["mse"] == 0.23179313817140812
+    assert "energy_uj" not in report.to_dict()["baselines"]["linear"] and "least-squares linear" in repr(report)
 
 
 def test_a_version_1_checkpoint():

@@ -4,7 +4,7 @@ import equations
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, every_lean_op, needs_lava, python, waves
+from helpers import every_lean_op, needs_lava, python, waves
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -124,15 +124,10 @@ def test_a_forecast_from_the_last_rows_has_the_phase_of_the_run_and_needs_no_tor
     net.run(table, output=tmp_path / "run.csv")
     of_run = pd.read_csv(tmp_path / "run.csv").query("row - steps_ahead == 533")[list(table)]
     table[533 - 24 : 533].to_csv(tmp_path / "last.csv")
-    code = "import sys, neurofc; neurofc.load('m.net').forecast('last.csv').save('next.csv'); print('torch' in sys.modules)"
-    assert python(code, cwd=tmp_path) == "False\n"
+    code = "import sys, neurofc; neurofc.load('m.net').forecast('last.csv').save('next.csv')"
+    assert python(f"{code}; print('torch' in sys.modules)", cwd=tmp_path) == "False\n"
     np.testing.assert_allclose(pd.read_csv(tmp_path / "next.csv")[list(table)], of_run, rtol=1e-9)
     assert net.run(table).metrics["mse"] < net.run(table, noise=1).metrics["mse"] < 0.5
-
-
-def test_a_net_from_before_baselines_had_an_energy_still_reports():
-    report = neurofc.load(ROOT / "tests/released/v1/spikelite.net").report("greensboro")
-    assert "energy_uj" not in report.content["baselines"]["linear"] and "least-squares linear" in repr(report)
 
 
 @needs_lava

@@ -18,7 +18,7 @@ class Config(Settings):
     cycle: bool = True  # training turns it off where the data has none
     period: int = ranged(0, 0, LONGEST)  # of the cycle, in rows; 0 to find it
     branches: int = ranged(2, 1, 32)
-    width: int = ranged(24, 1, 2048)
+    width: int = ranged(24, 2, 2048)
     channel_gains: bool = True
     hedge: bool = True  # lean on the last value, where the training rows are close to a random walk
     head_steps: int = ranged(192, 1, 1 << 16)  # that the head computes; later ones repeat the last season of them
@@ -27,7 +27,6 @@ class Config(Settings):
     bits: int = ranged(WEIGHT_BITS, 2, WEIGHT_BITS)
     change: float = ranged(0.0, 0, 2)  # the step of change coding, in the window's deviations; 0 for none
     mixes_channels: ClassVar[bool] = False
-    ssca: ClassVar[bool] = False
 
     @classmethod
     def implied(cls, settings: Mapping[str, Any], covariates: bool = False) -> dict[str, Any]:
