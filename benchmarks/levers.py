@@ -19,17 +19,8 @@ from neurofc.models import LEAN, config_type
 
 DATA = "ETTh1", "ETTh2", "ETTm1", "ETTm2", "Weather", "Exchange"
 LEVERS = (
-    *(
-        "fsse=false",
-        "cycle=false",
-        "channel_gains=false",
-        "hedge=false",
-        "loss=mae",
-        "branches=4 width=128",
-        "branches=1",
-        "width=16",
-    ),
-    *("head_steps=720", "head_steps=48", "firing=0.02", "prune=0.5", "prune=0.75", "bits=4", "change=0.5"),
+    *("fsse=false", "cycle=false", "channel_gains=false", "branches=1 width=16", "head_steps=336", "head_steps=48"),
+    *("firing=0.1", "prune=0.5", "bits=4", "change=0.5", "loss=mae", "branches=4 width=128"),
 )
 
 

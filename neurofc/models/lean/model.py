@@ -17,6 +17,7 @@ from neurofc.neurons.products import matmul
 from neurofc.neurons.surrogate import straight_through
 
 GAIN_RATE = 3  # channel gains learn this many times faster than weights
+FADE_STEPS = 48  # of the last value, in the first forecasts
 _TINY = 1e-12
 
 
@@ -81,6 +82,10 @@ class Lean(nn.Module):
         self.gain_offset = nn.Parameter(torch.zeros(channels, config.width), requires_grad=config.channel_gains)
         self.head = nn.Linear(config.width, min(config.head_steps, horizon), bias=False)
         self.horizon_scale = nn.Parameter(torch.ones(horizon))
+        with torch.no_grad():  # it starts from the last value, which a smooth series would take long to teach it
+            self.fsse.last_weight[:, 0] = torch.arange(lookback) == lookback - 1
+            self.head.weight *= 0.1
+            self.head.weight[:, 0] = torch.exp(-torch.arange(self.head.out_features) / FADE_STEPS)
 
     def prepare(self, values: np.ndarray, phases: np.ndarray | None) -> None:
         """Set what is not learned by descent, from the training rows [channels, rows] and the phase after each."""
