@@ -90,7 +90,7 @@ class Job:
     def measured(self, model: Checkpoint, tested: bool) -> Checkpoint:
         """With intervals and, if `tested`, its scores."""
         test = self.test if tested else None
-        metrics = test and score(forecaster(model.module.to(self.device)), test)
+        metrics = score(forecaster(model.module.to(self.device)), self.test) if tested else None
         intervals = calibrate_intervals(self.graph(model), self.card.task, self.validation, test)
         return replace(model, module=model.module.cpu(), card=replace(model.card, metrics=metrics, intervals=intervals))
 

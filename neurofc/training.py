@@ -85,7 +85,7 @@ def train(
     recipe["scaling"] = None if scaling == "channel" else scaling
     recipe |= {"energy_budget": energy_budget, "fixed": energy_budget and sorted(set(settings_given) & set(LEVERS))}
     files = RunFiles.open(output, recipe, resume) if output else None
-    best = files and files.earlier
+    best = files.earlier if files else None
     if best and best.resume is None:
         tell(f"{output} has already finished")
         return best

@@ -35,6 +35,7 @@ class Cycle:
     step_us: int = 0  # unless the task's habits hold a calendar of months or of opening hours
     shift_us: int = 0  # by which the training rows followed the round times
     zone: str | int | None = None  # of the training file: a name, or seconds east of UTC
+    stated: bool = False  # that file gave offsets; without them, its zone only stands for when its clocks change
     steady: bool = False  # it follows the sun, and not the clocks when they change
 
     @classmethod
@@ -45,7 +46,7 @@ class Cycle:
         if not (calendar or isinstance(clock, Even)):
             require(not period, f"{series.name} has no evenly spaced times to give a period its phase: leave it out")
             return None
-        plain = cls(1, zone=_zone_of(series))
+        plain = cls(1, zone=_zone_of(series), stated=series.zone.stated)
         if isinstance(clock, Even):
             step, first = int(clock.step // _MICROSECOND), plain._times(series)[0]
             plain = replace(plain, step_us=step, shift_us=int(first.astype(np.int64)) % step)
@@ -93,9 +94,13 @@ class Cycle:
         )
         return ((counts + 1) % self.period).astype(np.int32)
 
+    def cautions(self, series: Series) -> tuple[str, ...]:
+        unsure = "only one of this file and the training file gives UTC offsets, so both are taken to be on one clock"
+        return (unsure,) * (series.zone.stated != self.stated)
+
     def _follows(self, counts: np.ndarray) -> bool:
         """Whether rows go through it a step at a time, but for holidays and changes of the clocks."""
-        jumps = np.count_nonzero(np.diff(counts) != 1)
+        jumps = int(np.count_nonzero(np.diff(counts) != 1))
         return jumps <= 0.1 * len(counts) or (jumps <= 2 and len(counts) > 2 * jumps + 1)
 
     def _rules(self) -> datetime.tzinfo | None:
@@ -104,8 +109,9 @@ class Cycle:
         return None if self.zone is None else datetime.timezone(datetime.timedelta(seconds=self.zone))
 
     def _times(self, series: Series) -> np.ndarray:
-        """On the training file's clock. Times that give no offset are taken to be on it already."""
+        """On the training file's clock. Unless both files give offsets, times are taken to be on it already."""
         local, rules = pd.DatetimeIndex(local_times(series)), self._rules()
+        local = local if self.stated else local.tz_localize(None)
         if self.steady:
             local = Zone(rules, stated=True).local(local.to_numpy(TIME)) if local.tz is None else local
             return local.tz_convert(None).to_numpy(TIME)
@@ -170,5 +176,5 @@ def _periods(clock: Clock | None) -> list[int]:
 def _zone_of(series: Series) -> str | int | None:
     rules = series.zone.rules
     if rules is None or (not isinstance(rules, datetime.timezone) and str(rules) in available_timezones()):
-        return rules and str(rules)
+        return None if rules is None else str(rules)
     return int(pd.DatetimeIndex(local_times(series))[0].utcoffset() // SECOND)

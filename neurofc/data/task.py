@@ -125,7 +125,7 @@ class Task:
     def cautions(self, series: Series) -> tuple[str, ...]:
         steps = self.step_s, series.step_s
         if not 0 < 1.2 * min(steps) < max(steps):
-            return ()
+            return self.cycle.cautions(series) if self.cycle else ()
         ours, theirs = (timedelta(seconds=step) for step in steps)
         return (f"the model was trained on steps of {ours}, and these are of {theirs}: see --step",)
 
@@ -163,8 +163,8 @@ class Task:
 
     def phases(self, series: Series, first_rows: range) -> np.ndarray | None:
         """Of the forecasts that begin at these rows, each from the time of the row before it."""
-        after = self.cycle and self.cycle.phases_after(series, Habits.from_dict(self.habits).clock)
-        return None if after is None else after[first_rows.start - 1 : first_rows.stop - 1]
+        calendar, before = Habits.from_dict(self.habits).clock, slice(first_rows.start - 1, first_rows.stop - 1)
+        return self.cycle.phases_after(series, calendar)[before] if self.cycle else None
 
     def in_units(self, forecast: np.ndarray) -> np.ndarray:
         """Undo the scaling of [..., channels, horizon], and keep the targets."""

@@ -79,6 +79,13 @@ def test_clock_changes_and_other_offsets(follows_the_sun):
             assert phase_after(task, frame(written, np.zeros(40))) == (utc if follows_the_sun else wall)
 
 
+def test_a_training_file_with_no_offsets_names_no_zone_to_convert_to():
+    wall = HOURS.tz_localize("UTC").tz_convert("America/Chicago").tz_localize(None)
+    task = task_of(frame(wall, wall.hour == 7))
+    later = frame(pd.date_range(end="2025-07-10 11:00", periods=30, freq="h", tz="America/Chicago"), np.zeros(30))
+    assert phase_after(task, later) == 12 and "UTC offsets" in task.cautions(task.read(later))[0]
+
+
 def test_a_file_that_cannot_give_the_phase_is_refused():
     table = frame(HOURS, HOURS.hour == 7)
     task = task_of(table)

@@ -36,9 +36,9 @@ class Encoder(FSSE):
             weight, event_weight = compress(self.config, weight, event_weight)
         return weight, event_weight
 
-    def forward(self, x: Tensor) -> dict[str, Tensor]:
+    def forward(self, x: Tensor, dense: Tensor | None = None) -> dict[str, Tensor]:
         if not (step := self.config.change):
-            return super().forward(x)
+            return super().forward(x, dense)
         levels = (x / step).round() * step
         changes = levels.diff(prepend=torch.zeros_like(x[..., :1]))
         return super().forward(x, changes) | {"changes": changes}
