@@ -18,6 +18,7 @@ from neurofc.job import Job, with_cycle
 from neurofc.models import LEAN, config_type
 
 DATA = "ETTh1", "ETTh2", "ETTm1", "ETTm2", "Weather", "Exchange"
+BASE = {"prune": "0"}  # the defaults are its row with prune=0.5
 LEVERS = (
     *("fsse=false", "cycle=false", "channel_gains=false", "branches=1 width=16", "head_steps=336", "head_steps=48"),
     *("firing=0.1", "prune=0.5", "bits=4", "change=0.5", "loss=mae", "branches=4 width=128"),
@@ -42,13 +43,13 @@ if __name__ == "__main__":
     parser.add_argument("--horizon", type=int, default=336)
     parser.add_argument("--seeds", type=int, default=1)
     asked = parser.parse_args()
-    data, defaults = [neurofc.read(name) for name in asked.data], []
+    data, base = [neurofc.read(name) for name in asked.data], []
     print("| `--set` | " + " | ".join(asked.data) + " | MSE | Energy |\n" + "|---" * (len(data) + 3) + "|")
     for lever in ("", *asked.levers):
-        given = dict(setting.split("=") for setting in lever.split())
+        given = BASE | dict(setting.split("=") for setting in lever.split())
         runs = [[validate(series, asked.horizon, seed, given) for seed in range(asked.seeds)] for series in data]
         scores = [tuple(map(mean, zip(*seeds, strict=True))) for seeds in runs]
-        defaults = defaults or scores
-        changes = (mean(new[i] / old[i] - 1 for new, old in zip(scores, defaults, strict=True)) for i in (0, 1))
-        cells = [f"`{lever}`" if lever else "defaults", *(f"{mse:.4f}" for mse, _ in scores)]
+        base = base or scores
+        changes = (mean(new[i] / old[i] - 1 for new, old in zip(scores, base, strict=True)) for i in (0, 1))
+        cells = [f"`{lever}`" if lever else "base", *(f"{mse:.4f}" for mse, _ in scores)]
         print("| {} | {:+.1%} | {:+.0%} |".format(" | ".join(cells), *changes), flush=True)

@@ -28,8 +28,8 @@ LEANEST: Levers = {"cycle": False, "branches": 1, "width": 2, "head_steps": 8, "
 MIXES: tuple[Levers, ...] = (  # each is tried as it stands and, if that is over the budget, cut down to it
     {},
     {"branches": 4, "width": 48},
-    {"prune": 0.5, "bits": 5},
-    {"branches": 1, "width": 16, "head_steps": 96, "firing": 0.02},
+    {"prune": 0.0},
+    {"branches": 1, "width": 16, "head_steps": 96, "bits": 4, "firing": 0.02},
     {"branches": 1, "width": 16, "head_steps": 96, "prune": 0.6, "change": 0.5},
     {"branches": 1, "width": 8, "head_steps": 48, "prune": 0.7},
     {"branches": 1, "width": 4, "head_steps": 24, "prune": 0.85},

@@ -23,7 +23,7 @@ class Config(Settings):
     hedge: bool = True  # lean on the last value, where the training rows are close to a random walk
     head_steps: int = ranged(192, 1, 1 << 16)  # that the head computes; later ones repeat the last season of them
     firing: float = ranged(0.0, 0, 100)  # the weight in the loss of the events' mean payload
-    prune: float = ranged(0.0, 0, 0.99)  # the share of each matrix that is zero
+    prune: float = ranged(0.5, 0, 0.99)  # the share of each matrix that is zero
     bits: int = ranged(WEIGHT_BITS, 2, WEIGHT_BITS)
     change: float = ranged(0.0, 0, 2)  # the step of change coding, in the window's deviations; 0 for none
     mixes_channels: ClassVar[bool] = False
