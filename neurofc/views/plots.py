@@ -219,5 +219,7 @@ def frontier(canvas: Canvas, search: Json) -> None:
     axes.plot(*points("chosen"), "o", color=ACCENT, ms=9, label="chosen")
     axes.axvline(search["budget_uj"] * 1e-6, color=ACCENT, lw=1, ls="--", label="budget")
     axes.set(xscale="log", xlabel="estimated energy a window, at 45 nm", ylabel="validation MSE")
+    if (least := min(trial["mse"] for trial in trials)) and axes.get_ylim()[1] > 2 * least:
+        axes.set_ylim(0.95 * least, 2 * least)  # or the leanest trial would flatten all the others
     _in_joules(axes)
     canvas.legend(loc="outside upper right", ncols=4)

@@ -97,7 +97,8 @@ def test_a_random_walk_is_forecast_near_its_last_value():
     hedged, bare = (neurofc.train(walk, **LEAN, hedge=hedge) for hedge in (True, False))
     assert "close to a random walk" in hedged.card.training["notes"][-1]
     assert neurofc.deploy(hedged).run(walk).metrics["mse"] == pytest.approx(hedged.metrics["mse"], rel=0.003)
-    assert hedged.metrics["mse"] < 0.9 * bare.metrics["mse"]
+    ours, theirs = (np.abs(neurofc.deploy(one).forecast(walk).values - walk.values[-1]) for one in (hedged, bare))
+    assert ours.mean() < 0.3 * theirs.mean() and hedged.metrics["mse"] < bare.metrics["mse"]
 
 
 def test_the_twin_is_the_model_trained_without_its_spiking_path(plain):
