@@ -116,7 +116,7 @@ class Net:
         A mask comes unpacked, with a zero or a one for each lane that a lane may attend to.
         """
         test, batches = self._test(self.card.task.read(data), windows), []
-        running.execute(self.graph, test.past[..., None], backend, False, lambda batch: batches.append(batch.values))
+        running.execute(self.graph, test.graph_input, backend, False, lambda batch: batches.append(batch.values))
         sent = {name: np.concatenate([values[name] for values in batches]) for name in self.graph.signals}
         for name, signal in self.graph.signals.items():
             if signal.kind is Kind.BITS:

@@ -128,6 +128,7 @@ def test_a_forecast_from_the_last_rows_has_the_phase_of_the_run_and_needs_no_tor
     code = "import sys, neurofc; neurofc.load('m.net').forecast('last.csv').save('next.csv')"
     assert python(f"{code}; print('torch' in sys.modules)", cwd=tmp_path) == "False\n"
     np.testing.assert_allclose(pd.read_csv(tmp_path / "next.csv")[list(table)], of_run, rtol=1e-9)
+    assert net.trace(table)["forecast"].shape == (1, 3, 1, 30)
     assert net.run(table).metrics["mse"] < net.run(table, noise=1).metrics["mse"] < 0.5
 
 
