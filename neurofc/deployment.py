@@ -1,15 +1,11 @@
-"""From a checkpoint, or a user's own module, to a net."""
+"""From a checkpoint, or a user's own module, to a net. A stream's state needs no torch, so that comes on demand."""
 
 import os
 from typing import TYPE_CHECKING
 
-from torch import nn
-
 import neurofc
 from neurofc import models
-from neurofc.calibration import calibrate, overflows
 from neurofc.chain import Chain
-from neurofc.checkpoint import Checkpoint
 from neurofc.data.read import Data
 from neurofc.data.samples import Array
 from neurofc.export.chips import Chip
@@ -18,12 +14,14 @@ from neurofc.export.files import PathLike, kind_of
 from neurofc.export.rules import violations
 from neurofc.export.target import Target
 from neurofc.forecasting import recalibrate
-from neurofc.modules import deploy_module
 from neurofc.net import Net
 from neurofc.ordering import tiled
 from neurofc.report.fit import stored_peaks
 
 if TYPE_CHECKING:
+    from torch import nn
+
+    from neurofc.checkpoint import Checkpoint
     from neurofc.online.forecaster import Clursnn
     from neurofc.online.snapshot import Snapshot
 
@@ -48,17 +46,26 @@ def deploy(
     beyond `max_cores` or `max_chips` is made, and says that it does not fit. `tile` resizes attention's tiles.
     """
     goal = Target(Chip.of(target), max_cores, max_chips)
-    if isinstance(model, nn.Module):
+    if not isinstance(model, str | os.PathLike | neurofc.Clursnn) and not isinstance(model, neurofc.Checkpoint):
+        from torch import nn
+
+        from neurofc.modules import deploy_module
+
+        require(isinstance(model, nn.Module), "deploy takes a trained model, an online one, or a module")
         require(data is None and tile is None, "a module takes an example, and neither data nor a tile")
         return deploy_module(model, example, goal)
     require(example is None, "an example goes with a module of SLAYER blocks: name its class with --model")
     if isinstance(model, str | os.PathLike) and kind_of(model) == "state":
         model = neurofc.Clursnn.load(model)
-    if not isinstance(model, Checkpoint | str | os.PathLike):
-        require(isinstance(model, neurofc.Clursnn), "deploy takes a trained model, an online one, or a module")
+    if isinstance(model, neurofc.Clursnn):
         require(data is None and tile is None, "a stream's state takes neither data nor a tile")
         return neurofc.Snapshot.of(model, goal)
-    checkpoint = Checkpoint.of(model)
+    return _deploy_forecaster(neurofc.Checkpoint.of(model), goal, data, tile)
+
+
+def _deploy_forecaster(checkpoint: "Checkpoint", goal: Target, data: Data, tile: int | None) -> Net:
+    from neurofc.calibration import calibrate, overflows
+
     card, calibration = checkpoint.card, checkpoint.calibration
     lower = models.part(card.model, "lowering").lower
     series = None if data is None else card.task.read(data)

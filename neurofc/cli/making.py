@@ -90,11 +90,14 @@ def export(
 ) -> None:
     """Make the integer network, check the design rules, map it, and write it. Beyond a limit, exit with 1."""
     from neurofc.export.files import kind_of
-    from neurofc.modules import load_module
 
     require(data or not reading, "the options for reading a table go with --data")
-    trained = neurofc.Clursnn if kind_of(checkpoint) == "state" else neurofc.Checkpoint
-    held: Any = load_module(checkpoint, model, example) if model else trained.load(checkpoint)
+    if model:
+        from neurofc.modules import load_module
+
+        held: Any = load_module(checkpoint, model, example)
+    else:
+        held = (neurofc.Clursnn if kind_of(checkpoint) == "state" else neurofc.Checkpoint).load(checkpoint)
     series = Inputs(reading).series(data, held) if data else None
     net = neurofc.deploy(
         held, target, data=series, example=example, max_cores=max_cores, max_chips=max_chips, tile=tile

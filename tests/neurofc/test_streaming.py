@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import needs_lava, waves
+from helpers import needs_lava, python, waves
 
 import neurofc
 
@@ -163,6 +163,11 @@ def test_a_snapshot_runs_as_the_stream_would_go_on_and_its_report_counts_all_lea
     assert nodes["refits"]["events"]["host_operations"] == pytest.approx(each * report["stream"]["refits"] / 60)
     assert report["energy_uj"]["host"] == pytest.approx(sum(node["host_uj"] for node in nodes.values()))
     assert report["apart"]["io"]["count"] > 60
+
+
+def test_a_state_is_exported_without_torch(exported):
+    python("import sys; sys.modules['torch'] = None; import neurofc.__main__", "export", "a.state", "-o", "b.net")
+    assert neurofc.load("b.net").describe()["cores"] == exported["cores"]
 
 
 @needs_lava
