@@ -14,7 +14,6 @@ import operator
 import sys
 import types
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -56,6 +55,8 @@ def slayer() -> Any:
 
 @functools.cache
 def enable() -> None:
+    from unittest.mock import patch  # which brings asyncio, too slow for every command
+
     require_lava()
     # Lava gives dataclass fields mutable defaults, which Python has refused since 3.11 unless they hash.
     with patch.object(dataclasses, "dataclass", _hashing_encoders):

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import h5py
+import numpy as np
 
 from neurofc.export import lava_compat, ops, timing
 from neurofc.export.foreign import Origin
 from neurofc.export.graph import Graph, Node
 from neurofc.export.signals import Kind, Signal
 from neurofc.hardware_sim import processes
+from neurofc.hardware_sim.kernels.integers import gauge
 from neurofc.hardware_sim.lava_backend.slots import Form, Slot
 from neurofc.hardware_sim.processes.taps import Tap
 
@@ -45,6 +47,7 @@ def build_op(op: ops.Op, wiring: Wiring) -> Ports:
 
 
 def _ours(process: Any, op: ops.Op, wiring: Wiring, inputs: list[str], output: str = "a_out") -> Ports:
+    gauge(np.zeros(1, np.int32), 1)  # Numba sets itself up on a first call: once here, not in every forked process
     made = process(op, *(slot.signal for slot in wiring.inputs), period=wiring.period, name=wiring.name)
     return Ports([_into(getattr(made, port)) for port in inputs[: len(wiring.inputs)]], getattr(made, output))
 

@@ -5,6 +5,7 @@ closes, which happens however the parent ends.
 """
 
 import contextlib
+import gc
 import json
 import multiprocessing
 import os
@@ -71,6 +72,7 @@ class Child:
         runtime.target_fn = reporting
 
     def run(self) -> None:
+        gc.disable()  # until the fork: what is imported and built lasts, and a collection would copy its pages
         lava_compat.enable()
         lava_compat.use_anonymous_memory()
         self.report_errors_in_actors()
@@ -82,6 +84,8 @@ class Child:
         executable = process.compile(Loihi2SimCfg(select_tag="fixed_pt"), {"pypy_channel_size": CHANNEL_DEPTH})
         died = "one of its processes died; the system may have run out of memory"
         signal.signal(signal.SIGCHLD, lambda *_: self.tell(error=died))
+        gc.freeze()
+        gc.enable()
         process.create_runtime(executable=executable)
         for done in range(0, steps, STEPS_A_MESSAGE):
             self.tell(done=done / steps)

@@ -1,5 +1,7 @@
 """The command line: a thin layer over the Python API. Exit 0 on success, 1 on a failed check, 2 on bad input."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -8,6 +10,9 @@ from neurofc.export.errors import InputError, NeurofcError
 
 
 def main() -> None:
+    # Imports and compiling make a million objects that last. Collect seldom, and not on the way out.
+    gc.set_threshold(20_000, 10, 100)
+    atexit.register(gc.freeze)
     for name in ("SIGTERM", "SIGHUP"):  # unwind, so that clean-up runs; but under nohup, go on
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))

@@ -10,8 +10,10 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import get_registered_canvas_class
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, LogFormatter, NullFormatter, PercentFormatter
 
 from neurofc.views.blocks import Figure, Json, energy
@@ -22,7 +24,7 @@ PALETTE = (
     *("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#ee8833"),
     *("#332288", "#44aa99", "#996633", "#bb99dd", "#99bb55", "#555555"),
 )
-WIDTH = 9.5
+WIDTH, DPI = 9.5, 120
 STYLE = {
     "font.size": 9,
     "text.parse_math": False,  # names are users' text
@@ -48,10 +50,13 @@ def image(figure: Figure, form: str) -> bytes:
     file, unstamped = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Type", "Format"))
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text
-        canvas = Canvas((WIDTH, 3), dpi=120, layout="constrained")
+        canvas = Canvas((WIDTH, 3), dpi=72 if form == "svg" else DPI, layout=(layout := ConstrainedLayoutEngine()))
+        get_registered_canvas_class(form)(canvas)
         module, _, function = figure.kind.rpartition(".")
         getattr(importlib.import_module(f"neurofc.views.{module or 'plots'}"), function)(canvas, figure.data)
-        canvas.savefig(file, format=form, metadata=unstamped)
+        layout.execute(canvas)  # left to `savefig`, this would draw everything twice
+        canvas.set_layout_engine(None)
+        canvas.savefig(file, format=form, dpi=DPI, metadata=unstamped)
     return file.getvalue()
 
 
