@@ -7,7 +7,7 @@ import numpy as np
 from neurofc.export import ops
 from neurofc.export.fixed import DECAY_BITS, DECAY_ONE, PAYLOAD_BITS, STATE_BITS, STATE_SHIFT, largest
 from neurofc.export.signals import Signal
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 from neurofc.hardware_sim.kernels.integers import Gauge, Gauges, clamp, i32, rounded_shift
 from neurofc.hardware_sim.kernels.matmul import Matrix
 
@@ -21,7 +21,8 @@ def gated_lif(op: ops.GatedLif, x: np.ndarray, membrane: np.ndarray) -> tuple[np
     """
     decay, threshold = (np.tile(p.T.astype(np.int32, "C"), len(x) // len(p)) for p in (op.decay, op.threshold))
     events = np.empty((*x.shape, len(membrane)), np.int16)
-    state, payload = _scan(x.astype(np.int16, copy=False), decay, threshold << STATE_SHIFT, membrane, events)
+    peaks, beyond = _scan(x.astype(np.int16, copy=False), decay, threshold << STATE_SHIFT, membrane, events)
+    state, payload = zip(peaks.max(axis=1).tolist(), beyond.sum(axis=1).tolist(), strict=True)
     return events, {"state": Gauge(STATE_BITS, *state), "payload": Gauge(PAYLOAD_BITS, *payload)}
 
 
@@ -56,17 +57,17 @@ def _scan(x: np.ndarray, decay: np.ndarray, threshold: np.ndarray, membrane: np.
             for row in range(count):  # assigning a slice would take Numba seconds to compile
                 membrane[branch, first + row] = u[row]
         _transpose(sent, events.reshape(rows, -1)[block], len(sent), count)
-    return (peaks[0].max(), beyond[0].sum()), (peaks[1].max(), beyond[1].sum())
+    return peaks, beyond
 
 
-@kernel
+@inner
 def _leaked(state: int, keep: int) -> int:
     """state * keep >>> 12, in two halves so that no product needs more than 32 bits."""
     low = i32(i32(state & DECAY_ONE - 1) * keep + DECAY_ONE // 2)
     return i32(i32(state >> DECAY_BITS) * keep + (low >> DECAY_BITS))
 
 
-@kernel
+@inner
 def _transpose(source: np.ndarray, target: np.ndarray, rows: int, columns: int) -> None:
     for column in range(columns):
         for row in range(rows):

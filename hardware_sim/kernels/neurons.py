@@ -17,7 +17,7 @@ from neurofc.export.fixed import (
     largest,
 )
 from neurofc.export.signals import Kind
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 from neurofc.hardware_sim.kernels.integers import Gauge, Gauges, gauge, i32
 
 State = dict[str, np.ndarray]
@@ -106,7 +106,7 @@ def _cuba(
     return max(-np.int64(low), high), beyond
 
 
-@kernel
+@inner
 def _spread(spikes: np.ndarray, weight: np.ndarray, sums: np.ndarray) -> None:
     sums[:] = 0
     for source in range(len(spikes)):

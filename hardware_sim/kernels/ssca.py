@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from neurofc.export import ops
 from neurofc.export.fixed import PAYLOAD_BITS, largest
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 from neurofc.hardware_sim.kernels.integers import Gauges, i32, rounded_shift, saturate
 from neurofc.hardware_sim.kernels.matmul import Matrix
 
@@ -54,7 +54,10 @@ def _keep_near(relation: np.ndarray, epsilon: int, gamma: int, eta: int) -> np.n
                 for j in range(lanes):
                     distance[j] += (relation[w, axis, j] - own) * (relation[w, axis, j] - own)
             distance[i] = distance[i - 1]  # a lane is not its own nearest
-            bar = gamma * distance.min()
+            least = distance[0]
+            for j in range(lanes):
+                least = min(least, distance[j])
+            bar = gamma * least
             for j in range(lanes):
                 mask[w, i, 0, j >> 3] |= (bar > eta * distance[j] or i == j) << (j & 7)
     return mask
@@ -88,28 +91,30 @@ def _popcount(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-@kernel
+@inner
 def _kept(mask: np.ndarray, w: int, i: int, j: int) -> bool:
     return (mask[w, i, 0, j >> 3] >> (j & 7)) & 1 != 0
 
 
 def live_tiles(op: ops.Attention, mask: np.ndarray) -> np.ndarray:
     """Whether each tile holds a kept pair: [windows, tiles, tiles]."""
-    return _live(mask, op.tile_of(mask.shape[1]))
+    tile_of = op.tile_of(mask.shape[1])
+    live = np.zeros((len(mask), *[tile_of.max() + 1] * 2), bool)
+    _mark_live(mask, tile_of, np.zeros((*live.shape[:2], 1, mask.shape[3]), np.uint8), live)
+    return live
 
 
 @kernel
-def _live(mask: np.ndarray, tile_of: np.ndarray) -> np.ndarray:
-    windows, lanes = mask.shape[:2]
-    side = tile_of.max() + 1
-    live = np.zeros((windows, side, side), np.bool_)
-    for w in range(windows):
-        for i in range(lanes):
-            for byte in range(mask.shape[3]):
-                if mask[w, i, 0, byte]:
-                    for j in range(8 * byte, min(8 * byte + 8, lanes)):
-                        live[w, tile_of[i], tile_of[j]] |= _kept(mask, w, i, j)
-    return live
+def _mark_live(mask: np.ndarray, tile_of: np.ndarray, merged: np.ndarray, live: np.ndarray) -> None:
+    """A tile's rows of the mask are `merged` first, a byte at a time."""
+    for w in range(len(mask)):
+        for i in range(len(tile_of)):
+            source, target = mask[w, i, 0], merged[w, tile_of[i], 0]
+            for byte in range(len(source)):
+                target[byte] |= source[byte]
+        for tile in range(live.shape[1]):
+            for j in range(len(tile_of)):
+                live[w, tile, np.uint64(tile_of[j])] |= _kept(merged, w, tile, j)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 from neurofc.neurons.products import multiply, transpose
 from neurofc.neurons.surrogate import LINE, aligned, as_array, empty, fusable
 
@@ -50,12 +50,12 @@ class _Fused(torch.autograd.Function):
         return d_qkv, d_mask, None
 
 
-@kernel
+@inner
 def _part(x: np.ndarray, index: int, span: int) -> np.ndarray:
     return x[:, index * span : (index + 1) * span]
 
 
-@kernel
+@inner
 def _pair_products(a: np.ndarray, b: np.ndarray, turned: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b.T"""
     transpose(b, turned)
@@ -102,7 +102,7 @@ def attend_backward(
         d_mask[i, j] = SCORE_SCALE * d_scaled[i, j]
 
 
-@kernel
+@inner
 def _lined(rows: int, columns: int) -> np.ndarray:
     """Zeros, with each row padded to whole cache lines."""
     zeros = aligned((rows, columns + -columns % LINE))
@@ -110,7 +110,7 @@ def _lined(rows: int, columns: int) -> np.ndarray:
     return zeros
 
 
-@kernel
+@inner
 def _scaled(mask: np.ndarray) -> np.ndarray:
     scaled = _lined(len(mask), len(mask))
     for i, j in np.ndindex(mask.shape):

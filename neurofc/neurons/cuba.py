@@ -7,7 +7,7 @@ import torch
 
 from neurofc.export.fixed import DECAY_ONE, SLAYER_SCALE, STATE_SHIFT
 from neurofc.export.ops import Cuba
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 from neurofc.hardware_sim.kernels.integers import i32
 from neurofc.hardware_sim.kernels.neurons import decayed
 from neurofc.neurons.surrogate import aligned, as_array, empty, fusable, fused_slope, spike, straight_through
@@ -76,7 +76,7 @@ def _distinct_steps(x: torch.Tensor) -> np.ndarray:
 _BLOCK = 16384  # neurons: few enough that their state stays in the cache, and enough for memory to stream
 
 
-@kernel
+@inner
 def _advance(current: np.ndarray, voltage: np.ndarray, n: int, x: float, constants: tuple) -> int:
     """Move neuron n on by a step, and return how far it came over its threshold."""
     keep_current, keep_voltage, threshold = constants

@@ -12,7 +12,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 from torch import Tensor
 
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 from neurofc.neurons.surrogate import as_array, empty, fusable
 from neurofc.neurons.threads import spread
 
@@ -57,26 +57,26 @@ def _some_rows(a: np.ndarray, b: np.ndarray, out: np.ndarray, first: int, last: 
     multiply(a[first:last], b, out[first:last])
 
 
-@kernel
+@inner
 def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out = a @ b, in float32. Any strides will do, but that the rows of b and of out must be contiguous."""
     _multiply(a, b, out, np.bool_(False))
 
 
-@kernel
+@inner
 def multiply_add(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out += a @ b"""
     _multiply(a, b, out, np.bool_(True))
 
 
-@kernel
+@inner
 def transpose(source: np.ndarray, target: np.ndarray) -> None:
     for column in range(source.shape[1]):
         for row in range(len(source)):
             target[column, row] = source[row, column]
 
 
-@kernel
+@inner
 def _multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray, adds: bool) -> None:
     for left in range(0, b.shape[1], _BREADTH):
         for first in range(0, max(len(b), 1), _DEPTH):

@@ -1,13 +1,13 @@
 """The slope that stands in for a spike's in the backward pass, and what the fused operations share."""
 
 import math
+from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 
 _ONE, _SCALE = np.float32(1), np.float32(4)  # SpikeLite's surrogate scale
 LINE = 16  # floats in a cache line
@@ -21,7 +21,7 @@ def slope(excess: Any) -> Any:
 
 fused_slope = kernel(slope)
 # Free to sum in vectors, in an order that is the same on every run.
-summing_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
+summing_kernel = partial(kernel, fastmath={"reassoc"})
 
 
 def spike(fired: torch.Tensor, excess: torch.Tensor) -> torch.Tensor:
@@ -38,7 +38,7 @@ def fusable(x: torch.Tensor) -> bool:
     return x.device.type == "cpu" and x.dtype == torch.float32
 
 
-@kernel
+@inner
 def aligned(shape: tuple[int, ...]) -> np.ndarray:
     """Unfilled floats that start on a cache line, so that no vector straddles two."""
     size = 1

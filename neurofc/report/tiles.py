@@ -8,7 +8,7 @@ import numpy as np
 from neurofc.export import ops
 from neurofc.export.graph import Graph, Node
 from neurofc.hardware_sim.batch import Batch
-from neurofc.hardware_sim.kernels import ssca
+from neurofc.hardware_sim.kernels import kernel, ssca
 
 SIZES = (1, 2, 4, 8, 16, 32, 64)
 MOST_PAIRS = 20_000_000  # windows times channels squared; past this, the study takes evenly spaced windows
@@ -21,7 +21,7 @@ class TileStudy:
         self._node, self._op, self._lanes = node, node.op, graph.lanes
         self._every = -(-windows * self._lanes**2 // MOST_PAIRS)
         self._sizes = sorted({node.op.tile, *(size for size in SIZES if size < self._lanes)})
-        self._sums = np.zeros((len(self._sizes), 2, 3), np.int64)  # by size and order: live tiles, tiles, operations
+        self._sums = np.zeros((len(self._sizes), 2, 3), np.int64)  # by size and order: live tiles, tiles, savings
         self._windows = self._kept = self._unmasked = 0
         self._picture: list[str] = []
 
@@ -31,9 +31,11 @@ class TileStudy:
         qkv, mask = (sample.values[name] for name in self._node.inputs)
         self._windows += len(mask)
         self._kept += int(np.bitwise_count(mask).sum())
-        self._unmasked += _counts(replace(self._op, tile=self._lanes), qkv, mask)[2]
+        whole, costs = replace(self._op, tile=self._lanes), _score_costs(qkv)
+        self._unmasked += int(ssca.attention_work(whole, qkv, mask, ssca.live_tiles(whole, mask)).sum())
         for sums, size in zip(self._sums, self._sizes, strict=True):
-            sums += [_counts(replace(self._op, tile=size, order=order), qkv, mask) for order in (self._op.order, None)]
+            tilings = (replace(self._op, tile=size, order=order) for order in (self._op.order, None))
+            sums += [_counts(op, costs, mask) for op in tilings]
         if not self._picture:
             order = self._op.lane_order(self._lanes)[:PICTURED_LANES]
             kept = np.unpackbits(mask[0, order, 0], axis=1, bitorder="little")[:, order]
@@ -42,7 +44,7 @@ class TileStudy:
     def result(self) -> dict[str, Any]:
         """Savings are against forming every score. `picture` is the first window's mask, a row of bits in hex each."""
         skipped = 1 - self._sums[..., 0] / self._sums[..., 1]
-        saved = (self._unmasked - self._sums[..., 2]) / max(self._unmasked, 1)
+        saved = self._sums[..., 2] / max(self._unmasked, 1)
         keys = "tile", "tiles_skipped", "tiles_skipped_unordered", "operations_saved", "operations_saved_unordered"
         rows = zip(self._sizes, *skipped.T.tolist(), *saved.T.tolist(), strict=True)
         return {
@@ -56,6 +58,22 @@ class TileStudy:
         }
 
 
-def _counts(op: ops.Attention, qkv: np.ndarray, mask: np.ndarray) -> tuple[int, int, int]:
+def _score_costs(qkv: np.ndarray) -> np.ndarray:
+    """The accumulates that form each pair's scores, one for each coincidence of spikes: [windows, lanes, lanes]."""
+    q, k = (part.astype(np.float32).reshape(*qkv.shape[:2], -1) for part in np.split(qkv, 3, axis=3)[:2])
+    return (q @ k.mT).astype(np.int32)
+
+
+def _counts(op: ops.Attention, costs: np.ndarray, mask: np.ndarray) -> tuple[int, int, int]:
     live = ssca.live_tiles(op, mask)
-    return int(live.sum()), live.size, int(ssca.attention_work(op, qkv, mask, live).sum())
+    return int(np.count_nonzero(live)), live.size, _skipped(costs, live, op.tile_of(mask.shape[1]).astype(np.uint32))
+
+
+@kernel
+def _skipped(costs: np.ndarray, live: np.ndarray, tile_of: np.ndarray) -> int:
+    total = 0
+    for w in range(len(costs)):
+        for i in range(len(tile_of)):
+            for j in range(len(tile_of)):
+                total += costs[w, i, j] * (not live[w, tile_of[i], tile_of[j]])
+    return total

@@ -14,10 +14,15 @@ from neurofc.hardware_sim import engine
 from neurofc.hardware_sim.batch import Tally
 from neurofc.hardware_sim.engine import Engine
 from neurofc.hardware_sim.events import totals
-from neurofc.hardware_sim.kernels import ssca
+from neurofc.hardware_sim.kernels import kernel, ssca
 from neurofc.hardware_sim.kernels.matmul import Matrix
 
 seeds = st.integers(0, 2**32 - 1)
+
+
+def test_a_kernel_runs_where_numba_has_no_place_for_its_cache():
+    """As in a read-only installation with no home, a function with no file has none."""
+    assert kernel(eval("lambda x: x + 1"))(2) == 3
 
 
 def test_fsse_by_hand():

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 from neurofc.neurons.gated import gated_backward, gated_forward
 from neurofc.neurons.products import multiply, multiply_add, transpose
 from neurofc.neurons.surrogate import aligned, aligned_copy, as_array, empty
@@ -38,7 +38,7 @@ class Encoding(torch.autograd.Function):
         return *gradients, d_weights.sum(dim=0)
 
 
-@kernel
+@inner
 def _inputs(x: np.ndarray, decay: np.ndarray, threshold: np.ndarray, history: np.ndarray) -> np.ndarray:
     """[inputs, rows]"""
     (rows, steps), branches = x.shape, len(decay)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from neurofc.export.ops import Cuba
-from neurofc.hardware_sim.kernels import kernel
+from neurofc.hardware_sim.kernels import inner, kernel
 from neurofc.models.attention import attend_backward, attend_forward
 from neurofc.neurons.cuba import cuba_backward, cuba_forward, kernel_constants
 from neurofc.neurons.products import multiply
@@ -47,19 +47,19 @@ class Mixing(torch.autograd.Function):
         return d_z, d_weights.sum(dim=0), d_mask, None, None, None
 
 
-@kernel
+@inner
 def _fire(x: np.ndarray, neuron: tuple, spikes: np.ndarray) -> None:
     by_step = spikes.reshape(len(spikes), -1)
     cuba_forward(x.reshape(len(x), -1), by_step, neuron, 0, by_step.shape[1])
 
 
-@kernel
+@inner
 def _fire_backward(x: np.ndarray, neuron: tuple, d_spikes: np.ndarray, d_x: np.ndarray) -> None:
     by_step = d_x.reshape(len(d_x), -1)
     cuba_backward(x.reshape(len(x), -1), d_spikes.reshape(len(d_spikes), -1), by_step, neuron, 0, by_step.shape[1])
 
 
-@kernel
+@inner
 def _total(by_step: np.ndarray, out: np.ndarray) -> None:
     flat, steps = out.ravel(), by_step.reshape(len(by_step), -1)
     flat[:] = 0
@@ -67,13 +67,13 @@ def _total(by_step: np.ndarray, out: np.ndarray) -> None:
         _add(steps[step], flat)
 
 
-@kernel
+@inner
 def _add(x: np.ndarray, total: np.ndarray) -> None:
     for n in range(len(x)):
         total[n] += x[n]
 
 
-@kernel
+@inner
 def _active(counts: np.ndarray, low: int, high: int, found: np.ndarray) -> int:
     """List the features that fired from `low` to `high` times, with no branch to mispredict."""
     count = 0
@@ -83,7 +83,7 @@ def _active(counts: np.ndarray, low: int, high: int, found: np.ndarray) -> int:
     return count
 
 
-@kernel
+@inner
 def _synapses(tokens: np.ndarray, counts: np.ndarray, weight: np.ndarray, drive: np.ndarray) -> None:
     """tokens @ weight, by events. Under a steady input most tokens fire always or never, and those are added once."""
     steps, channels, width = tokens.shape
@@ -162,7 +162,7 @@ def _backward(
             _total(d_repeat, d_z[window])
 
 
-@kernel
+@inner
 def _synapses_backward(
     tokens: np.ndarray, counts: np.ndarray, d_drive: np.ndarray, d_steady: np.ndarray, d_weight: np.ndarray
 ) -> None:
