@@ -12,6 +12,7 @@ from neurofc.export.errors import InputError, require
 DAY = 86400 * SECOND
 MONTH = 2629746 * SECOND  # on average
 
+_ONE_MONTH = np.timedelta64(1, "M")
 _MONDAY = np.datetime64("1970-01-05", "us")
 _ROUND_STEPS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 21600, 86400]) * SECOND
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
@@ -43,15 +44,16 @@ class Months:
     def after(self, last: np.ndarray, steps: np.ndarray) -> np.ndarray:
         month = last.astype("datetime64[M]")
         early = np.rint((last - self.dates(month)) / MONTH).astype(int)  # the 1st can stand for the 31st before it
-        return self.dates(month + early + steps * self.count) + (last - last.astype("datetime64[D]"))
+        return self.dates(month + (early + steps * self.count) * _ONE_MONTH) + (last - last.astype("datetime64[D]"))
 
     def between(self, ticks: np.ndarray) -> np.ndarray:
         return np.diff(ticks) / (self.count * MONTH)
 
     def dates(self, months: np.ndarray) -> np.ndarray:
-        first, last = months.astype("datetime64[D]"), (months + 1).astype("datetime64[D]") - 1
+        one_day = np.timedelta64(1, "D")
+        first, last = months.astype("datetime64[D]"), (months + _ONE_MONTH).astype("datetime64[D]") - one_day
         if isinstance(self.day, int):
-            return np.minimum(first + (self.day - 1), last)
+            return np.minimum(first + (self.day - 1) * one_day, last)
         return np.busday_offset(first, 0, "forward") if "first" in self.day else np.busday_offset(last, 0, "backward")
 
 
@@ -125,7 +127,7 @@ def floor(clock: Even | Months, ticks: np.ndarray) -> np.ndarray:
     if isinstance(clock, Even):
         return ticks - (ticks - _MONDAY) % clock.step
     months = ticks.astype("datetime64[M]")
-    return (months - months.astype(int) % clock.count).astype(TIME)
+    return (months - months.astype(int) % clock.count * _ONE_MONTH).astype(TIME)
 
 
 def usual(ticks: np.ndarray) -> Clock | None:

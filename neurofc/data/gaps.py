@@ -118,7 +118,7 @@ def _require_regular(rows: Rows, exact: np.ndarray, steps: np.ndarray) -> None:
 
 def _note_holidays(rows: Rows, clock: Open, ticks: np.ndarray) -> None:
     days = np.unique(ticks.astype("datetime64[D]"))
-    absent = np.busday_count(days[:-1] + 1, days[1:], clock.weekdays)
+    absent = np.busday_count(days[:-1] + np.timedelta64(1, "D"), days[1:], clock.weekdays)
     if absent.any():
         longest = f"at most {absent.max():,} in a row, after {days[absent.argmax()]}"
         rows.notes.append(f"took {count(int(absent.sum()), 'working day')} without rows for holidays; {longest}")
