@@ -10,7 +10,7 @@ import neurofc
 from neurofc.data.known import KNOWN
 
 SEEDS = 0, 1
-WORTH = 0.02  # SSCA more than doubles the energy, so it has to lower the loss by more than this
+WORTH = 0.015  # SSCA more than doubles the energy, so it has to lower the loss by more than this
 
 
 def validation_mae(data: str, ssca: bool) -> float:

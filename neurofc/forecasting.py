@@ -10,7 +10,6 @@ import pandas as pd
 from neurofc.card import Card
 from neurofc.data.scaling import FACTOR, hold_glitches
 from neurofc.data.series import Series
-from neurofc.data.table import count
 from neurofc.data.task import Task
 from neurofc.data.windows import Windows, local_times, with_phases
 from neurofc.export.errors import InputError, require
@@ -20,6 +19,7 @@ from neurofc.hardware_sim.batch import Tally
 from neurofc.hardware_sim.engine import Engine
 from neurofc.intervals import LEVEL, LEVELS, Coverage, Intervals, as_level, deviations, knots
 from neurofc.running import as_text, distinct
+from neurofc.words import many
 
 CALIBRATION_LANES = 1 << 20  # windows times targets; past this, intervals take evenly spaced windows
 PLOTS = (".png", ".svg")
@@ -74,7 +74,7 @@ class Forecast:
     @property
     def summary(self) -> str:
         measured = "" if self.coverage is None else f", which held {self.coverage:.1%} of the test values"
-        return f"{count(len(self.rows), 'step')} ahead" + (
+        return f"{many(len(self.rows), 'step')} ahead" + (
             f", with {self.level:.0%} intervals{measured}" if self.level else ""
         )
 
@@ -94,7 +94,7 @@ class Forecast:
             elif suffix == ".parquet":
                 self.to_frame().reset_index().to_parquet(scratch, index=False)
             else:
-                from neurofc.plot import draw
+                from neurofc.views.forecast_plot import draw
 
                 draw(self).savefig(scratch, format=suffix[1:])
 
@@ -107,7 +107,7 @@ def forecast(graph: Graph, card: Card, series: Series, level: float = LEVEL) -> 
     scaled, held = _latest(task, series)
     require(
         series.tail.ended is None,
-        f"{series.name} goes on for {count(series.tail.rows, 'row')} after {series.tail.ended!r} ends, so a forecast "
+        f"{series.name} goes on for {many(series.tail.rows, 'row')} after {series.tail.ended!r} ends, so a forecast "
         "from the period that all columns cover would be of the past: give --period all to fill the rest",
     )
     if len(series) < task.lookback:

@@ -68,6 +68,13 @@ def test_a_wheel_runs_the_demo_outside_the_checkout_and_says_how_to_add_lava(tmp
     written = {str(path.relative_to(source)) for layer in layers for path in (source / layer).rglob("*.py")}
     assert packed == {name if name.startswith("neurofc/") else f"neurofc/{name}" for name in written}
 
+    for name in written:  # the checkout's compiled kernels, which Numba takes if a file's time is the same
+        original, installed = ROOT / name, site / "neurofc" / name.removeprefix("neurofc/")
+        shutil.copystat(original, installed)
+        for kernel in original.parent.glob(f"__pycache__/{original.stem}.*.nb[ic]"):
+            (installed.parent / "__pycache__").mkdir(exist_ok=True)
+            shutil.copy(kernel, installed.parent / "__pycache__")
+
     # An environment of the wheel and its dependencies: everything installed here, less Lava and the checkout.
     for entry in Path(pytest.__file__).parents[1].iterdir():
         if not re.match(r"lava|neurofc|__editable__|tests$", entry.name):

@@ -10,8 +10,9 @@ from neurofc.data import long, numbers, parts, roles
 from neurofc.data.habits import Habits
 from neurofc.data.options import Reading
 from neurofc.data.roles import Time
-from neurofc.data.table import Table, count, listed, matched, some
+from neurofc.data.table import Table, listed, matched, some
 from neurofc.export.errors import require
+from neurofc.words import many
 
 
 def read(
@@ -86,9 +87,9 @@ def _unasked(
     """Every column of numbers but the parts of a date, row counters and a series' id."""
     columns = numbers.read(table, [name for name in names if name not in of_dates], reading, habits)
     if texts := [name for name in names if name not in columns and name not in of_dates]:
-        table.notes.append(f"left out {count(len(texts), 'column')} of text or dates: {some(texts)}")
+        table.notes.append(f"left out {many(len(texts), 'column')} of text or dates: {some(texts)}")
     if of_dates:
-        table.notes.append(f"left out {count(len(of_dates), 'column')} with parts of the date: {some(of_dates)}")
+        table.notes.append(f"left out {many(len(of_dates), 'column')} with parts of the date: {some(of_dates)}")
     columns = _without_empty(table, columns)
     for name, values in list(columns.items()):
         if len(columns) == 1:
@@ -106,7 +107,7 @@ def _unasked(
 def _without_empty(table: Table, columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     empty = {name for name, values in columns.items() if np.isnan(values[0]) and np.isnan(values).all()}
     if named := [name for name in columns if name in empty and not name.startswith("Unnamed: ")]:
-        table.notes.append(f"left out {count(len(named), 'column')} without values: {some(named)}")
+        table.notes.append(f"left out {many(len(named), 'column')} without values: {some(named)}")
     return {name: values for name, values in columns.items() if name not in empty}
 
 

@@ -10,8 +10,9 @@ from neurofc.data.clock import Clock, Open
 from neurofc.data.limits import require_cells
 from neurofc.data.options import ROWS, Reading
 from neurofc.data.series import Tail
-from neurofc.data.table import count, some
+from neurofc.data.table import some
 from neurofc.export.errors import InputError, require
+from neurofc.words import many
 
 COUNTS = "missing_cells", "sentinels", "repeated_rows", "holes", "inserted_rows", "trimmed_rows", "filled_values"
 
@@ -59,25 +60,23 @@ def regularise(rows: Rows, step: str | None, earlier: Clock | None) -> None:
     if step is None:
         _require_regular(rows, exact, steps)
         if moved := int((ticks != rows.ticks).sum()):
-            rows.notes.append(f"moved {count(moved, 'timestamp')} to the nearest step")
+            rows.notes.append(f"moved {many(moved, 'timestamp')} to the nearest step")
     if isinstance(clock, Open) and not clock.weekdays.all():
         _note_holidays(rows, clock, ticks)
     starts = np.flatnonzero(np.r_[1, steps])
     if repeats := len(ticks) - len(starts):
         rows.values, rows.counts["repeated_rows"] = _averaged(rows.values, starts), repeats
-        rows.notes.append(f"averaged {count(repeats, 'row')} into the row before, which has the same time step")
+        rows.notes.append(f"averaged {many(repeats, 'row')} into the row before, which has the same time step")
     rows.ticks, lengths = ticks[starts], np.r_[steps[steps > 0], 1]
     if inserted := int(lengths.sum()) - len(starts):
         require_cells(rows.name, int(lengths.sum()), len(rows.columns), rows.values.size)
         slots, source = np.cumsum(lengths) - lengths, np.repeat(np.arange(len(starts)), lengths)
         beyond = np.arange(len(source)) - slots[source]
-        longest = f"the longest, of {count(int(lengths.max()) - 1, 'row')}, after {rows.label(int(lengths.argmax()))}"
+        longest = f"the longest, of {many(int(lengths.max()) - 1, 'row')}, after {rows.label(int(lengths.argmax()))}"
         rows.ticks = np.where(beyond, _counted_on(clock, rows.ticks, source, beyond, lengths), rows.ticks[source])
         rows.values = np.where(beyond[:, None], np.nan, rows.values[source])
         rows.counts |= {"holes": int((lengths > 1).sum()), "inserted_rows": inserted}
-        rows.notes.append(
-            f"added {count(inserted, 'row')} for {count(rows.counts['holes'], 'hole')} in time; {longest}"
-        )
+        rows.notes.append(f"added {many(inserted, 'row')} for {many(rows.counts['holes'], 'hole')} in time; {longest}")
 
 
 def _counted_on(
@@ -121,7 +120,7 @@ def _note_holidays(rows: Rows, clock: Open, ticks: np.ndarray) -> None:
     absent = np.busday_count(days[:-1] + np.timedelta64(1, "D"), days[1:], clock.weekdays)
     if absent.any():
         longest = f"at most {absent.max():,} in a row, after {days[absent.argmax()]}"
-        rows.notes.append(f"took {count(int(absent.sum()), 'working day')} without rows for holidays; {longest}")
+        rows.notes.append(f"took {many(int(absent.sum()), 'working day')} without rows for holidays; {longest}")
 
 
 def _averaged(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -154,7 +153,7 @@ def fill(rows: Rows, reading: Reading) -> np.ndarray | None:
         require(start < stop, f"{rows.name}: {pair} share no period: give --period all, or --columns to leave one out")
     for cut, place in ((start, "start"), (len(observed) - stop, "end")):
         if cut:
-            rows.notes.append(f"left out {count(cut, 'row')} at the {place}, where a series has no value")
+            rows.notes.append(f"left out {many(cut, 'row')} at the {place}, where a series has no value")
     ended = rows.columns[ends.argmin()] if stop < ends.max() else None
     rows.tail = Tail(rows.tail.rows + len(observed) - stop, ended)
     rows.counts["trimmed_rows"] = len(observed) - (stop - start)
@@ -163,9 +162,9 @@ def fill(rows: Rows, reading: Reading) -> np.ndarray | None:
     rows.ticks = None if rows.ticks is None else rows.ticks[start:stop]
     rows.counts["filled_values"] = int((~observed).sum())
     if zeros := int(np.maximum(begins - start, 0).sum()):
-        rows.notes.append(f"filled {count(zeros, 'value')} with 0, before their series began")
+        rows.notes.append(f"filled {many(zeros, 'value')} with 0, before their series began")
     if carried := rows.counts["filled_values"] - zeros:
-        rows.notes.append(f"filled {count(carried, 'value')} with the last one before")
+        rows.notes.append(f"filled {many(carried, 'value')} with the last one before")
     return None if observed.all() else observed
 
 

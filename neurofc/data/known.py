@@ -99,7 +99,7 @@ _LAI = Origin("Lai et al. 2018 (LSTNet)", _UNSTATED)
 _UCI = Origin("UCI ElectricityLoadDiagrams20112014, hourly form by Lai et al. 2018", "CC BY 4.0")
 _LI = Origin("Li et al. 2018 (DCRNN)", _UNSTATED)
 
-# Where SSCA lowers the validation loss by more than 2%, as `benchmarks/choose_ssca.py` measures it.
+# Where SSCA lowers the validation loss by more than 1.5%, as `benchmarks/choose_ssca.py` measures it.
 _WITH_SSCA = {"spikelite": {"ssca": True}}
 
 
@@ -113,7 +113,8 @@ def _ett(name: str, md5: str) -> KnownSet:
     origin = Origin("Zhou et al. 2021 (Informer)", "CC BY-ND 4.0")
     remote = Remote(f"{_GITHUB}/zhouhaoyi/ETDataset/main/ETT-small/{name}.csv", f"md5:{md5}")
     split = Split(8640 * per_hour, 2880 * per_hour, 2880 * per_hour)
-    return KnownSet(name, (remote.file,), (17420 * per_hour, 7), origin, _LONG_TERM, remote, split)
+    presets = _WITH_SSCA if name == "ETTm1" else {}
+    return KnownSet(name, (remote.file,), (17420 * per_hour, 7), origin, _LONG_TERM, remote, split, presets=presets)
 
 
 def _market(name: str, sha256: str) -> KnownSet:

@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from neurofc.data.cells import DATE, EMPTY, NUMBER, TEXT, TIME_NAME, kind, where
-from neurofc.data.table import Cells, Table, count, is_text
+from neurofc.data.table import Cells, Table, is_text
 from neurofc.export.errors import InputError, require
+from neurofc.words import many
 
 Row = Sequence[str]
 
@@ -193,7 +194,7 @@ def table(name: str, layout: Layout, cells: list[Cells], form: dict[str, Any]) -
     result = Table.of(name, names, cells, form | {"header": layout.header is not None})
     result.rows += layout.start
     if layout.skipped:
-        result.notes.append(f"left out {count(layout.skipped, 'row')} of titles, comments or units above the data")
+        result.notes.append(f"left out {many(layout.skipped, 'row')} of titles, comments or units above the data")
     _drop_rows(result, names)
     for column, beyond in list(result.columns.items())[len(header) :]:
         if not (blank := _blank(beyond)).all():
@@ -224,9 +225,9 @@ def _drop_rows(result: Table, names: Row) -> None:
     wanted = ~(empty | other)
     require(wanted.any(), f"{result.name} has no rows of numbers")
     if within := int(empty[: np.flatnonzero(wanted)[-1]].sum()):
-        result.notes.append(f"left out {count(within, 'empty row')}")
+        result.notes.append(f"left out {many(within, 'empty row')}")
     if other.any():
-        result.notes.append(f"left out {count(int(other.sum()), 'row')} of comments, repeated headers or totals")
+        result.notes.append(f"left out {many(int(other.sum()), 'row')} of comments, repeated headers or totals")
     if not wanted.all():
         result.keep(wanted)
 

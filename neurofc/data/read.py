@@ -17,10 +17,11 @@ from neurofc.data.known import KNOWN, KnownSet, recognise
 from neurofc.data.options import NO_TIME, ROWS, Reading
 from neurofc.data.roles import Time
 from neurofc.data.series import Series, Tail, are_unnamed, summary
-from neurofc.data.table import Table, count, matched
+from neurofc.data.table import Table, matched
 from neurofc.data.zones import Zone
 from neurofc.export.errors import InputError, require
 from neurofc.export.files import existing
+from neurofc.words import many
 
 Data = Any  # a path, the name of a known data set, a DataFrame, a pandas Series, an array or a Series
 
@@ -85,7 +86,7 @@ def _series(
     rows.counts |= {"missing_cells": max(absent - sentinels, 0), "sentinels": sentinels}
     if absent:
         marked = f", {sentinels:,} of them by --missing" * bool(sentinels)
-        rows.notes.append(f"found {count(absent, 'cell')} with no value{marked}")
+        rows.notes.append(f"found {many(absent, 'cell')} with no value{marked}")
     if known and (absent or reading.step not in (None, ROWS)):
         rows.notes.append(f"this is no longer {KNOWN[known].name} as the papers read it, so its protocol is not used")
         known = None
@@ -141,7 +142,7 @@ def _put_in_order(rows: gaps.Rows, time: Time, reading: Reading, earlier: Zone |
     if back := int((moments[1:] < moments[:-1]).sum()):
         order = np.argsort(moments, kind="stable")
         moments, rows.values = moments[order], rows.values[order]
-        rows.notes.append(f"sorted the rows by time, which went back {count(back, 'time')}")
+        rows.notes.append(f"sorted the rows by time, which went back {many(back, 'time')}")
     if time.stamps is not None:
         rows.ticks = moments
     elif len(steps := np.diff(moments)):

@@ -13,8 +13,9 @@ from neurofc.data import dates, numbers, parts
 from neurofc.data.cells import DATE, NUMBER, TIME_NAME, is_time_of_day, is_unread_date, kind
 from neurofc.data.dates import Stamps
 from neurofc.data.options import NO_TIME, Reading
-from neurofc.data.table import Cells, Table, count, is_text, matched, some
+from neurofc.data.table import Cells, Table, is_text, matched, some
 from neurofc.export.errors import require
+from neurofc.words import many
 
 _COUNTER_NAME = re.compile(r"t|i|n|id|idx|index|level_0|row|row ?(id|number)|no\.?|nr\.?|#|step|sample|unnamed.*", re.I)
 _PERIOD_NAME = re.compile(r"year|yr|jahr|month|monat|week|day|tag|period|.*[ _](date|time|timestamp|at)", re.I)
@@ -190,9 +191,7 @@ def _with_closing_midnights(table: Table, time: Time) -> Time:
     in_order = (times[1:] > times[:-1]) | closing[1:]
     if closing.sum() <= 0.9 * midnight[1:].sum() or in_order.mean() < 0.9:
         return time
-    table.notes.append(
-        f"took 00:00 for the end of {count(int(closing.sum()), 'day')}, where it follows the other times"
-    )
+    table.notes.append(f"took 00:00 for the end of {many(int(closing.sum()), 'day')}, where it follows the other times")
     late = closing[np.cumsum(changes) - 1][way]
     return replace(time, stamps=replace(time.stamps, wall=wall + late * np.timedelta64(1, "D")))
 
@@ -208,6 +207,6 @@ def _without_footer(table: Table, time: Time) -> Time:
     if not is_footer or any(str(cell).strip()[:1].isdigit() for cell in rest):
         name = time.columns[-1] if len(time.columns) > 1 and kind(str(rest[0])) == DATE else time.columns[0]
         raise table.refuse(name, first, ", which is no time like the others: correct it, or give --time-column none")
-    table.notes.append(f"left out {count(len(rest), 'row')} without a time at the end")
+    table.notes.append(f"left out {many(len(rest), 'row')} without a time at the end")
     table.keep(~unread)
     return time[:first]

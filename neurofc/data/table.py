@@ -108,10 +108,6 @@ def some(names: Sequence[str]) -> str:
     return shown + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def tidy(label: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(label).split()))
 

@@ -61,10 +61,6 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:.2g}" if value else "-"
 
 
-def some(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
 def energy(microjoules: float | None) -> str:
     return _scaled(microjoules, "J")
 

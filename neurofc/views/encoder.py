@@ -2,7 +2,8 @@
 
 from statistics import fmean
 
-from neurofc.views.blocks import Figure, Heading, Json, View, number, some, table
+from neurofc.views.blocks import Figure, Heading, Json, View, number, table
+from neurofc.words import many
 
 
 def encoder(study: Json) -> View:
@@ -20,7 +21,7 @@ def encoder(study: Json) -> View:
     header = ["component", "centroid", "branch's first decay", "learned, mean", "over channels"]
     return [
         Heading("Frequencies in FSSE"),
-        f"Gk is what branch k sends, and X the input. Spectra are of {some(study['windows'], 'test window')}. "
+        f"Gk is what branch k sends, and X the input. Spectra are of {many(study['windows'], 'test window')}. "
         f"In {decays['out_of_order']:.0%} of the channels the branches have left their slow-to-fast order.",
         Figure("encoder_plots.frequencies", "A sweep of sinusoids, the spectra on test windows, and the decays", study),
         table("Spectral centroids, in cycles a step, and decays", header, rows),

@@ -1,6 +1,7 @@
 """The view of a stream."""
 
-from neurofc.views.blocks import Json, View, number, some, table, view
+from neurofc.views.blocks import Json, View, number, table, view
+from neurofc.words import many
 
 NAMES = {"clursnn": "CLURSNN", "persistence": "persistence", "rls": "recursive least squares"}
 
@@ -13,19 +14,19 @@ def summary(result: Json) -> View:
         for name, rmse in result["rmse_by_step"].items()
     )
     facts = [
-        some(result["observations"], "observation"),
+        many(result["observations"], "observation"),
         f"{result['missing']:,} missing" * bool(result["missing"]),
-        f"{some(result['bad_lines'], 'bad line')} skipped" * bool(result["bad_lines"]),
-        some(result["refits"], "refit"),
+        f"{many(result['bad_lines'], 'bad line')} skipped" * bool(result["bad_lines"]),
+        many(result["refits"], "refit"),
         f"{result['firing_rate']:.1%} firing" * bool(result["firing_rate"]),
         f"{took:.1f} ms each" if took else "",
     ]
     corrections = [
-        f"the encoder changed its scale {some(result['rescales'], 'time')}" * bool(result["rescales"]),
-        f"runaway activity was damped in {some(result['runaway_observations'], 'observation')}"
+        f"the encoder changed its scale {many(result['rescales'], 'time')}" * bool(result["rescales"]),
+        f"runaway activity was damped in {many(result['runaway_observations'], 'observation')}"
         * bool(result["runaway_observations"]),
     ]
-    title = f"RMSE on {some(result['scored'], 'observation')}, in the data's units"
+    title = f"RMSE on {many(result['scored'], 'observation')}, in the data's units"
     return view(
         f"{' of '.join(filter(None, (result['model'], result['column'])))}: {', '.join(filter(None, facts))}",
         f"Corrections: {'; '.join(filter(None, corrections))}." if any(corrections) else None,
@@ -40,7 +41,7 @@ def verdict(result: Json) -> str:
     name, best = min(result["baselines"].items(), key=lambda item: item[1])
     change = result["rmse"] / best - 1 if best else float(result["rmse"] > 0)
     against = "level with" if abs(change) < 0.0005 else f"{abs(change):.1%} {'worse' if change > 0 else 'better'} than"
-    ahead = some(result["horizon"], "step")
+    ahead = many(result["horizon"], "step")
     return f"The RMSE {ahead} ahead is {result['rmse']:.4g}: {against} the best baseline, {NAMES[name]}."
 
 

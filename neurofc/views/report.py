@@ -3,22 +3,10 @@
 from pathlib import PurePath
 
 from neurofc.views import lean, online, results
-from neurofc.views.blocks import (
-    Figure,
-    Heading,
-    Json,
-    Verdict,
-    View,
-    count,
-    duration,
-    energy,
-    number,
-    some,
-    table,
-    view,
-)
+from neurofc.views.blocks import Figure, Heading, Json, Verdict, View, count, duration, energy, number, table, view
 from neurofc.views.encoder import encoder
 from neurofc.views.verdict import headline, unit_of, wait_in_words
+from neurofc.words import many
 
 SHOWN_WAITS = 6
 CHIP_EVENTS = {
@@ -38,11 +26,11 @@ def title(result: Json) -> str:
 
 def summary(result: Json) -> View:
     if "stream" in result:
-        shape = some(result["stream"]["observations"], "observation")
+        shape = many(result["stream"]["observations"], "observation")
     elif result["metrics"]:
-        shape = f"{some(result['channels'], 'channel')}, {some(result['lookback'], 'step')} to {result['horizon']}"
+        shape = f"{many(result['channels'], 'channel')}, {many(result['lookback'], 'step')} to {result['horizon']}"
     else:
-        shape = f"{some(result['windows'], 'sample')} of {some(result['steps'], 'step')}"
+        shape = f"{many(result['windows'], 'sample')} of {many(result['steps'], 'step')}"
     return [
         f"{title(result)}: {result['model']}, {shape}",
         Verdict(result["fits"], result["verdict"], headline(result)),
@@ -194,7 +182,7 @@ def _mask(mask: Json) -> View:
     header = ["", "tile", "tiles skipped", "operations saved", "skipped, unordered", "saved, unordered"]
     return view(
         Heading("Mask and tiles"),
-        f"In {some(mask['windows'], 'test window')}, {mask['node']} keeps {mask['density']:.1%} of its channel pairs. "
+        f"In {many(mask['windows'], 'test window')}, {mask['node']} keeps {mask['density']:.1%} of its channel pairs. "
         "Savings are of its own operations, against forming every score.",
         Figure("mask", "The first window's mask, in the exported order, and the tiles that it makes live", mask),
         table("By tile size, in the exported order and in the file's", header, rows),

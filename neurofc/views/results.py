@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from neurofc.models import selects_on
 from neurofc.views import lean, online
-from neurofc.views.blocks import Json, Table, View, count, energy, number, some, table, view
+from neurofc.views.blocks import Json, Table, View, count, energy, number, table, view
+from neurofc.words import many
 
 BASELINES = {
     "seasonal_naive": "seasonal naive",
@@ -64,7 +65,7 @@ def _node_errors(title: str, nodes: list[Json]) -> Table:
 
 
 def fit(result: Json) -> str:
-    needs = f"{some(result['cores'], 'core')} of {some(result['chips'], result['target'] + ' chip')}"
+    needs = f"{many(result['cores'], 'core')} of {many(result['chips'], result['target'] + ' chip')}"
     turns = result["mapping"]["turns"]
     if not result["fits"]:
         return f"It does not fit {result['target']} as asked, and would take an estimated {needs}."
@@ -88,8 +89,8 @@ def cores(result: Json) -> Table:
 
 def _model(result: Json) -> str:
     switches = [f"{name} {'on' if on else 'off'}" for name, on in result["settings"].items() if isinstance(on, bool)]
-    roles = f"{some(len(result['predict']), 'target')} and {some(len(result['covariates']), 'covariate')}"
-    channels = roles if result["covariates"] else some(len(result["columns"]), "channel")
+    roles = f"{many(len(result['predict']), 'target')} and {many(len(result['covariates']), 'covariate')}"
+    channels = roles if result["covariates"] else many(len(result["columns"]), "channel")
     return f"{', '.join([result['model'], *switches])}: {channels}, {result['lookback']} steps to {result['horizon']}"
 
 
@@ -154,7 +155,7 @@ def forecast(result: Json) -> View:
     rows = ([time, *(number(values[step], ".6g") for _, values in shown)] for step, time in enumerate(when))
     more = len(names) > SHOWN_COLUMNS or (level and len(parts) == 1)
     return view(
-        table(f"The next {some(len(when), 'step')}", ["", *(label for label, _ in shown)], rows),
+        table(f"The next {many(len(when), 'step')}", ["", *(label for label, _ in shown)], rows),
         "\n-o or --json gives every column, with its interval." if more else "",
         f"Intervals are for {level:.0%}" + ("." if inside is None else f", and held {inside:.1%} of the test values.")
         if level

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from statistics import fmean
 
-from neurofc.views.blocks import Figure, Heading, Json, Table, Verdict, View, duration, energy, number, some, table
+from neurofc.views.blocks import Figure, Heading, Json, Table, Verdict, View, duration, energy, number, table
 from neurofc.views.results import BASELINES
+from neurofc.words import many
 
 ENERGIES = {
     "formula_45nm": "formula",
@@ -161,7 +162,7 @@ def _verdict(result: Json) -> list[str]:
     for row in result["means"]:
         by_model[row["model"]].append(row)
     states = {"failed": len(result["failed"]), "unfinished": len(result["unfinished"])}
-    done = some(sum(row["cells"] for row in result["rows"]), "cell")
+    done = many(sum(row["cells"] for row in result["rows"]), "cell")
     lines = [f"{done} finished" + "".join(f", {count:,} {state}" for state, count in states.items() if count) + "."]
     lines += filter(None, (_model_in_words(model, rows, result) for model, rows in by_model.items()))
     if result["not_run"]:

@@ -2,7 +2,8 @@
 
 from neurofc.models import LEAN
 from neurofc.views import lean, online, results
-from neurofc.views.blocks import Json, duration, energy, number, some
+from neurofc.views.blocks import Json, duration, energy, number
+from neurofc.words import many
 
 _APART = {"host": "The host's work takes", "io": "Input and output take"}
 
@@ -67,7 +68,7 @@ def headline(result: Json) -> list[tuple[str, str]]:
     joules, unit = result["energy_uj"], unit_of(result)
     return [
         *_score(result),
-        (f"{result['cores']:,}", f"cores, on {some(result['chips'], 'chip')}"),
+        (f"{result['cores']:,}", f"cores, on {many(result['chips'], 'chip')}"),
         (energy(joules["chip_dynamic"] + joules["chip_static"]), f"a {unit} on the chip, estimated"),
         (duration(result["latency_us"]), "latency on the chip, estimated"),
     ]
