@@ -5,9 +5,7 @@ import re
 from neurofc.views.blocks import Block, Heading, Table, Verdict, View
 
 # Markup anywhere; an underscore at a word's edge; what would make a link of an address; and what would start a list.
-_SPECIAL = re.compile(
-    r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=](?=\D)|(?<=\d)[.)](?= )", re.IGNORECASE
-)
+_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=](?=\D)", re.IGNORECASE)
 
 
 def as_markdown(view: View) -> str:
@@ -16,7 +14,8 @@ def as_markdown(view: View) -> str:
 
 
 def text(plain: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", "".join(c if c.isprintable() else " " for c in plain).strip())
+    escaped = _SPECIAL.sub(r"\\\g<0>", "".join(c if c.isprintable() else " " for c in plain).strip())
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)
 
 
 def grid(block: Table) -> str:

@@ -64,9 +64,11 @@ def suite(result: Json) -> View:
 def tables(result: Json) -> dict[str, Table]:
     """By name, those that have rows."""
     kinds = {"accuracy": _accuracy, "baselines": _baselines, "published": _published, "cost": _cost}
-    found = {name: make(result["means"], result["scores"]) for name, make in kinds.items()}
+    measured = {key for row in result["rows"] for key, value in row["metrics"].items() if value is not None}
+    scores = {key: label for key, label in result["scores"].items() if key in measured}
+    found = {name: make(result["means"], scores) for name, make in kinds.items()}
     for name, make in kinds.items():
-        found[f"{name}-by-horizon"] = make(result["rows"], result["scores"])._replace(folded=name != "accuracy")
+        found[f"{name}-by-horizon"] = make(result["rows"], scores)._replace(folded=name != "accuracy")
     return {name: block for name, block in (found | {"missing": _missing(result)}).items() if block.rows}
 
 
@@ -74,8 +76,14 @@ def _place(row: Json) -> list[str]:
     return [row["dataset"], row["model"], ", ".join(map(str, row["horizons"]))]
 
 
-def _scores(metrics: Json | None, scores: Json, form: str = ".4f") -> str:
-    return " / ".join(number(metrics[key], form) for key in scores if key in metrics) if metrics else "-"
+def _scores(metrics: Json | None, scores: Json, places: int = 4) -> str:
+    return " / ".join(_score(metrics[key], places) for key in scores if key in metrics) if metrics else "-"
+
+
+def _score(value: float | None, places: int = 4, beside: float | None = None) -> str:
+    """With fewer places where it, or the mean that it stands beside, is large."""
+    size = abs(beside or value or 0)
+    return number(value, f",.{places if size < 10 else 1 if size < 1000 else 0}f")
 
 
 def _whose(figure: Json) -> str:
@@ -89,11 +97,11 @@ def _accuracy(rows: list[Json], scores: Json) -> Table:
             row["cells"] < len(row["seeds"]) * len(row["horizons"])
         )
         ours = (
-            number(row["metrics"].get(key)) + ("" if spread is None else f" \N{PLUS-MINUS SIGN} {spread:.4f}")
-            for key, spread in row["deviation"].items()
+            " \N{PLUS-MINUS SIGN} ".join([_score(mean), *[_score(spread, beside=mean)] * (spread is not None)])
+            for mean, spread in ((row["metrics"].get(key), row["deviation"][key]) for key in scores)
         )
         theirs = next(iter(row["published"]), None)
-        beside = [_scores(theirs, scores, ".3f"), _whose(theirs) if theirs else "-"]
+        beside = [_scores(theirs, scores, 3), _whose(theirs) if theirs else "-"]
         return [*_place(row), seeds, *ours, *beside * cited]
 
     cited = any(row["published"] for row in rows)
@@ -117,12 +125,16 @@ def _baselines(rows: list[Json], scores: Json) -> Table:
     priced = any("energy_uj" in (entry or {}) for row in rows for entry in row["baselines"].values())
     header = [*PLACE, *(label for name in names for label in (_baseline(name), *["energy"] * priced))]
     title = f"Baselines: {' / '.join(scores.values())}" + ", and estimated energy at 45 nm" * priced
-    return table(title, header, map(line, rows if names else []), 3)
+    shared = defaultdict(list)  # models that have the same baselines share a row
+    for data, model, *rest in map(line, rows if names else []):
+        shared[data, *rest].append(model)
+    lines = ([data, "any" if len(models) > 1 else models[0], *rest] for (data, *rest), models in shared.items())
+    return table(title, header, lines, 3)
 
 
 def _published(rows: list[Json], scores: Json) -> Table:
     lines = dict.fromkeys(
-        (*_place(row)[::2], figure["model"], figure["source"], *(number(figure.get(key), ".3f") for key in scores))
+        (*_place(row)[::2], figure["model"], figure["source"], *(_score(figure.get(key), 3) for key in scores))
         for row in rows
         for figure in row["published"]
     )
