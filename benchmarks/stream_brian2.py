@@ -9,9 +9,12 @@ if __name__ == "__main__":
     b.defaultclock.dt = tick
     neurons = b.NeuronGroup(
         len(net["rest"]),
-        "dv/dt = (rest - v) * leak / ms : 1 (unless refractory)\nrest : 1 (constant)\nleak : 1 (constant)",
+        """dv/dt = (rest - v) * leak / ms : 1 (unless refractory)
+        dtrace/dt = -trace / (20 * ms) : 1  # in the neuron, which is far quicker than in each synapse
+        rest : 1 (constant)
+        leak : 1 (constant)""",
         threshold="v >= 1",
-        reset="v = 0",
+        reset="v = 0; trace += 1",
         refractory=3 * tick,  # which counts the step of the spike
         method="euler",
     )
@@ -19,13 +22,12 @@ if __name__ == "__main__":
     neurons.leak = 1 - net["decay"]
     steps, channels = np.nonzero(net["x"])
     encoder = b.SpikeGeneratorGroup(net["x"].shape[1], channels, steps * tick, when="start")
-    traces = "dbefore/dt = -before / (20 * ms) : 1 (event-driven)\n"
     plastic = b.Synapses(
         neurons,
         neurons,
-        "w : 1\n" + traces + traces.replace("before", "after"),
-        on_pre="v_post += w\nbefore += 1\nw -= 0.001 * w * after",
-        on_post="after += 1\nw += 0.001 * (0.02 - w) * before",
+        "w : 1",
+        on_pre="v_post += w; w -= 0.001 * w * trace_post",
+        on_post="w += 0.001 * (0.02 - w) * trace_pre",
     )
     fixed, inputs = (b.Synapses(source, neurons, "w : 1", on_pre="v_post += w") for source in (neurons, encoder))
     learns = np.maximum(net["source"], net["target"]) < net["excitatory"]

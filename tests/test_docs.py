@@ -30,7 +30,7 @@ from neurofc.data.known import KNOWN, SAMPLE
 from neurofc.export.chips import Chip
 
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-MEASURED = ("results.md", "long-term-results.md", "online-results.md")
+MEASURED = ("results.md", "long-term-results.md", "online-results.md", "speed.md")
 SHORTER = {"train": "--epochs 1", "stream": "--set neurons=200"}
 DOWNLOADED = {known.name for known in KNOWN.values() if not known.name.startswith((SAMPLE, "lorenz"))}
 OTHER_PROGRAMS = ("pip", "chromium")

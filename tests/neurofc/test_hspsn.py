@@ -78,10 +78,17 @@ def test_dropout_decays_by_epoch(epoch, training, share):
 
 def test_training_tells_the_neurons_the_epoch_and_the_switch_turns_dropout_off():
     def rates(**settings):
-        module = neurofc.train(waves(200), **TINY | {"epochs": 3}, **settings).module.train()
-        return {neuron.drop_probability for neuron in module.modules() if isinstance(neuron, HSPSN)}
+        seen = set()
 
-    assert (rates(), rates(dropout=False)) == ({0.05 - 2 * 0.002}, {0})
+        def note(module, _):
+            if isinstance(module, HSPSN) and module.training and torch.is_grad_enabled():
+                seen.add(module.drop_probability)
+
+        with torch.nn.modules.module.register_module_forward_pre_hook(note):
+            neurofc.train(waves(200), **TINY | {"epochs": 3}, **settings)
+        return seen
+
+    assert (rates(), rates(dropout=False)) == ({0.05 - epoch * 0.002 for epoch in range(3)}, {0})
 
 
 def test_attention_with_no_mask_is_that_with_a_full_one():

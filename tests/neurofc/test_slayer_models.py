@@ -51,7 +51,9 @@ def test_spikelite_from_slayer_blocks_is_the_fused_model():
 def test_spikelite_trains_and_deploys_with_slayer_blocks(tmp_path):
     model = neurofc.train(waves(), **SMALL, blocks="slayer")
     assert isinstance(model.module.ssca.qkv.block, neurofc.slayer.block.cuba.Dense)
-    assert model.module.ssca.qkv.block.synapse.weight.grad.any()
+    still = neurofc.train(waves(), **SMALL | {"epochs": 1}, blocks="slayer", lr=1e-8)
+    learned, first = (one.module.ssca.qkv.block.synapse.weight for one in (model, still))
+    assert (learned - first).abs().max() > 1e-3
     model.save(tmp_path / "model.pt")
     assert neurofc.deploy(tmp_path / "model.pt").run(waves()).metrics == pytest.approx(model.metrics, rel=0.01)
 

@@ -89,7 +89,10 @@ def test_a_live_pipe_is_answered_line_by_line_and_survives_sigterm_and_a_kill_wh
     assert neurofc.load(tmp_path / "a.state").observations == 5
 
 
-def test_ctrl_c_in_python_lets_the_observation_finish_and_then_interrupts(tmp_path):
+def test_ctrl_c_in_python_lets_the_observation_finish_and_then_interrupts(tmp_path, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # which a background job starts without
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     class Interrupting(io.StringIO):
         def flush(self):
             if self.getvalue().count("\n") == 4:
