@@ -64,8 +64,9 @@ def _as_text(cell: object) -> str:
 
 
 def parquet(name: str, file: IO[bytes], size: int) -> Table:
+    from pyarrow.parquet import ParquetFile
 
-    source = pa.parquet.ParquetFile(file)
+    source = ParquetFile(file)
     meta, schema = source.metadata, source.schema_arrow
     groups = [meta.row_group(at) for at in range(meta.num_row_groups)]
     require_cells(name, max(meta.num_rows, sum(group.num_rows for group in groups)), meta.num_columns, size)
@@ -76,7 +77,7 @@ def parquet(name: str, file: IO[bytes], size: int) -> Table:
     # As a dictionary, a long text is held once however often it is repeated. Arrow cannot do that for delta encodings.
     deltas = {chunk.path_in_schema for chunk in chunks if any("DELTA" in name for name in chunk.encodings)}
     texts = [text for text in texts if text not in deltas]
-    held = pa.parquet.ParquetFile(file, metadata=meta, read_dictionary=texts).read(flat, use_threads=False)
+    held = ParquetFile(file, metadata=meta, read_dictionary=texts).read(flat, use_threads=False)
     indexes = [index for index in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(index, str)]
     order = sorted(range(held.num_columns), key=lambda at: held.column_names[at] not in indexes)
     labels = [re.sub(r"__index_level_\d+__", "index", held.column_names[at]) for at in order]

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from helpers import waves
+from helpers import python, waves
 from hypothesis import given
 from hypothesis import strategies as st
 from sheets import read, texts, timed
@@ -309,6 +309,11 @@ def test_every_format_gives_the_frame_that_was_saved(tmp_path, suffix):
     np.testing.assert_array_equal(series.values, frame)
     assert suffix == ".npy" or (series.columns, texts(series.times)) == (tuple(frame), texts(frame.index))
     assert kind_of(renamed) == "data"
+
+
+def test_parquet_is_read_by_a_program_that_has_imported_nothing_else(tmp_path):
+    waves(rows=50).to_parquet(tmp_path / "t.parquet")
+    assert python("import neurofc; print(len(neurofc.read('t.parquet')))", cwd=tmp_path) == "50\n"
 
 
 def test_a_zip_of_several_tables_needs_a_choice(tmp_path):
