@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zipfile
 from collections.abc import Callable, Mapping
 from io import BytesIO
@@ -58,10 +59,10 @@ def of_object(name: str, data: Any) -> Table:
 
 def _opened(name: str, file: IO[bytes], size: int, reading: Reading, depth: int) -> Table:
     require_bytes(name, size, size)
-    opening = file.read(4)
+    opening = file.read(5)
     file.seek(0)
-    match opening:
-        case b"PAR1":
+    match opening[:4]:
+        case b"PAR1" if not re.match(rb"[\s -~]", opening[4:]):  # else a heading, as in PAR1,PAR2
             return binary.parquet(name, file, size)
         case b"\x93NUM":
             return binary.npy(name, file, size)

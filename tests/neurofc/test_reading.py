@@ -316,6 +316,11 @@ def test_parquet_is_read_by_a_program_that_has_imported_nothing_else(tmp_path):
     assert python("import neurofc; print(len(neurofc.read('t.parquet')))", cwd=tmp_path) == "50\n"
 
 
+@pytest.mark.parametrize("text", ["PAR1,PAR2\n1.5,2.5\n3.5,1.5\n", "PAR1\n1.5\n3.5\n"])
+def test_a_heading_that_begins_as_parquet_does_is_text(tmp_path, text):
+    assert read(tmp_path, text).select(["PAR1"]).ravel().tolist() == [1.5, 3.5]
+
+
 def test_a_zip_of_several_tables_needs_a_choice(tmp_path):
     assert read(tmp_path, zipped(**{"a.csv": CLEAN, "README.txt": "Hello", "__MACOSX/._a.csv": "x"})).columns == (
         "a",
