@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,10 +53,19 @@ _DATE_LIKE = re.compile(
     re.IGNORECASE,
 )
 _TIME_OF_DAY = re.compile(rf"{_CLOCK}( ?- ?{_CLOCK})?", re.IGNORECASE)
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
 def kind(cell: str) -> str:
-    cell = unicodedata.normalize("NFKC", cell[:200]).strip()
+    """With zeros for their digits, a table's cells come in a few shapes, and each is looked at once."""
+    written = cell[:200].encode("utf-8", "backslashreplace")
+    held = _kind(written.translate(_ZEROS))
+    return _kind(written) if held == TEXT else held  # m2 is a unit, and m0 is not
+
+
+@lru_cache(4096)
+def _kind(written: bytes) -> str:
+    cell = unicodedata.normalize("NFKC", written.decode()).strip()
     if cell.lower() in NO_VALUE:
         return EMPTY
     if len(cell) > 64:

@@ -1,9 +1,9 @@
 """Finds the table in a sheet of text cells: below its titles, with its header, without its empty rows and totals."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -40,15 +40,15 @@ def find(name: str, head: Sequence[Row], header: str | None) -> Layout:
     block = [at for back, at in enumerate(above[::-1][:4]) if at == above[-1] - back]  # up to an empty row
     best = max(filter(sheet.covers, block), key=sheet.merit, default=None)
     if best is None:
-        below = [sheet.rows[at] for at in sheet.data if at > start]
+        below = [[cell.strip() for cell in head[at][:_WIDEST]] for at in sheet.data if at > start]
         undated = header != "no" and DATE not in sheet.usual.values()
-        if undated and (header == "yes" or _holds_ids(name, sheet.rows[start], below, sheet.numeric)):
-            return Layout(start + 1, sheet.rows[start], len(above))
+        if undated and (header == "yes" or _holds_ids(name, sheet.row(start), below, sheet.numeric)):
+            return Layout(start + 1, sheet.row(start), len(above))
         return Layout(start, None, len(above))
     names, used = sheet.names(best, block[::-1])
     if names[0].startswith("#") and names[0] != "#":  # as NumPy writes a header
         names = [names[0].lstrip("# "), *names[1:]]
-    elif names[0] == "#" and len(names) > len(sheet.rows[start]):
+    elif names[0] == "#" and len(names) > len(sheet.row(start)):
         names = names[1:]
     return Layout(start, names, len(above) - used)
 
@@ -57,22 +57,28 @@ class _Head:
     """The first rows of a sheet, and the kind of each cell."""
 
     def __init__(self, name: str, head: Sequence[Row]) -> None:
-        self.rows = [[cell.strip() for cell in row] for row in head]
-        self.filled = [at for at, row in enumerate(self.rows) if any(row)]
+        self._head = head
+        self.filled = [at for at, row in enumerate(head) if any(map(str.strip, row))]
         require(self.filled, f"{name} is empty")
-        self.kinds = {at: [kind(cell) for cell in self.rows[at][:_WIDEST]] for at in self.filled}
-        valued = [at for at in self.filled if {DATE, NUMBER} & set(self.kinds[at]) and self.rows[at][0][:2] != "# "]
+        self.kinds = {at: tuple(map(kind, map(str.strip, head[at][:_WIDEST]))) for at in self.filled}
+        valued = [at for at, kinds in self.kinds.items() if DATE in kinds or NUMBER in kinds]
+        valued = [at for at in valued if head[at][0].strip()[:2] != "# "]
         self.usual = _usual([self.kinds[at] for at in valued[len(valued) // 2 :]]) if valued else {}
         self.numeric = [at for at, held in self.usual.items() if held == NUMBER]
-        self.data = [at for at in valued if _is_data(self.kinds[at], self.usual)]
+        fitting = {kinds for kinds in set(self.kinds.values()) if _is_data(kinds, self.usual)}
+        self.data = [at for at in valued if self.kinds[at] in fitting]
         require(self.data, f"{name} has no rows of numbers")
+
+    def row(self, at: int) -> list[str]:
+        return [cell.strip() for cell in self._head[at]]
 
     def first_data(self) -> int:
         start, fullest = self.data[0], 0
         # Details of an export can pass for data. Then a header follows that is fuller than any row before it.
-        for at in self.filled:
-            width = sum(map(bool, self.rows[at]))
-            if start < at < self.data[len(self.data) // 2] and width > fullest and self._is_words(at):
+        headers = [at for at in self.filled if start < at < self.data[len(self.data) // 2] and self._is_words(at)]
+        for at in [at for at in self.filled if headers and at <= headers[-1]]:
+            width = sum(map(bool, self.row(at)))
+            if at in headers and width > fullest:
                 start = next(row for row in self.data if row > at)
             fullest = max(fullest, width)
         # Rows between a header and the data that hold numbers or gaps are data with a fault, and no titles.
@@ -80,59 +86,58 @@ class _Head:
         for at in reversed([at for at in self.filled if at < start]):
             if self._is_words(at):
                 return first
-            gaps = set(self.kinds[at]) == {EMPTY} and len(set(self.rows[at])) == 1
-            if not gaps and (TIME_NAME.fullmatch(self.rows[at][0]) or self.rows[at][0][:1] in "#"):
+            gaps = set(self.kinds[at]) == {EMPTY} and len(set(self.row(at))) == 1
+            if not gaps and (TIME_NAME.fullmatch(self.row(at)[0]) or self.row(at)[0][:1] in "#"):
                 break
             start, first = at if gaps and first == start else start, at
         return start
 
     def is_annotated(self, at: int) -> bool:
         """Whether a row is data with a word before a number, as in `about 5.2`, which is then refused in its place."""
-        words = [cell for cell, held in zip(self.rows[at], self.kinds.get(at, ()), strict=False) if held == TEXT]
+        words = [cell for cell, held in zip(self.row(at), self.kinds.get(at, ()), strict=False) if held == TEXT]
         noted = bool(words) and all(re.search(r"[ <>~]-?\d+[.,]\d+$", word) for word in words)
         headed = at - 1 in self.kinds and self._is_words(at - 1)
         return noted and DATE not in self.usual.values() and (headed or NUMBER in self.kinds[at])
 
     def covers(self, at: int) -> bool:
         """Whether a row could name the columns of numbers. A title in the first cell does not."""
-        row = self.rows[at]
+        row = self.row(at)
         named = [column for column in self.numeric if column < len(row) and row[column]]
         return 2 * len(named) >= len(self.numeric) and (any(row[1:]) or max(self.usual) == 0)
 
     def merit(self, at: int) -> tuple[bool, bool, int, int]:
         """Column names win over units, and over the names of groups of columns."""
-        cells = [cell for cell in self.rows[at] if cell]
+        cells = [cell for cell in self.row(at) if cell]
         units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
         return not units, any(map(TIME_NAME.fullmatch, cells[:_WIDEST])), len(set(cells)), at
 
     def names(self, best: int, block: list[int]) -> tuple[list[str], int]:
         """The header and its number of rows. Names that repeat are joined with the rows that tell them apart."""
-        names = self.rows[best]
-        levels = [at for at in block if len(self.rows[at]) == len(names) and any(self.rows[at][1:])]
+        names = self.row(best)
+        levels = [at for at in block if len(self.row(at)) == len(names) and any(self.row(at)[1:])]
         levels = [at for at in levels if at == best or DATE not in self.kinds[at]]
         if len(levels) < 2 or len(set(filter(None, names))) == sum(map(bool, names)):
             return names, 1
-        rows = [[cell * (self.usual.get(at) != DATE) for at, cell in enumerate(self.rows[level])] for level in levels]
+        rows = [[cell * (self.usual.get(at) != DATE) for at, cell in enumerate(self.row(level))] for level in levels]
         spread = [pd.Series(row).replace("", None).ffill().fillna("") for row in rows[:-1]]  # over merged cells
         joined = [" ".join(filter(None, parts)) for parts in zip(*spread, rows[-1], strict=True)]
         joined = [name or alone for name, alone in zip(joined, names, strict=True)]
         if len(set(joined)) <= len(set(names)):
             return names, 1
-        if block[-1] > levels[-1] and not any(self.rows[block[-1]][1:]):  # pandas gives its index's name a row
-            return [self.rows[block[-1]][0], *joined[1:]], len(levels) + 1
+        if block[-1] > levels[-1] and not any(self.row(block[-1])[1:]):  # pandas gives its index's name a row
+            return [self.row(block[-1])[0], *joined[1:]], len(levels) + 1
         return joined, len(levels)
 
     def _is_words(self, at: int) -> bool:
         kinds = self.kinds[at]
-        return TEXT in kinds and not {DATE, NUMBER} & set(kinds) and self.covers(at)
+        return TEXT in kinds and DATE not in kinds and NUMBER not in kinds and self.covers(at)
 
 
 def _usual(kinds: Sequence[Sequence[str]]) -> dict[int, str]:
     """The kind of each column that mostly holds numbers or dates."""
     usual = {}
-    for at in range(max(map(len, kinds))):
-        votes = Counter(row[at] for row in kinds if at < len(row) and row[at] != EMPTY)
-        if votes and (held := max((DATE, NUMBER, TEXT), key=votes.__getitem__)) != TEXT:
+    for at, column in enumerate(zip_longest(*kinds)):
+        if (held := max((DATE, NUMBER, TEXT), key=column.count)) != TEXT and held in column:
             usual[at] = held
     return usual or {at: held for at, held in enumerate(kinds[-1]) if held in (DATE, NUMBER)}
 
