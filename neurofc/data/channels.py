@@ -14,6 +14,8 @@ from neurofc.data.table import Table, listed, matched, some
 from neurofc.export.errors import require
 from neurofc.words import many
 
+_ID = re.compile(r"(.*[ _])?id", re.IGNORECASE)
+
 
 def read(
     table: Table, time: Time, reading: Reading, habits: Habits, needed: Sequence[str]
@@ -72,7 +74,7 @@ def _keep(table: Table, time: Time, rows: np.ndarray) -> Time:
     """Only these rows of a long table. Counts the times of the others that come after them all."""
     moments = time.moments
     assert moments is not None
-    table.form["later_rows"] = len(np.unique(moments[moments > moments[rows].max()]))
+    table.later_rows = len(np.unique(moments[moments > moments[rows].max()]))
     table.keep(rows)
     return time[rows]
 
@@ -95,7 +97,7 @@ def _unasked(
         if len(columns) == 1:
             break
         counts = roles.counts_rows(name, values, name == next(iter(table.columns)))
-        if counts or (re.fullmatch(r"(.*[ _])?id", name, re.IGNORECASE) and (values == values[0]).all()):
+        if counts or (_ID.fullmatch(name) and (values == values[0]).all()):
             why = "it counts rows or time" if counts else "it holds one id"
             table.notes.append(f"left out the column {name!r}: {why}; --columns would keep it")
             del columns[name]

@@ -32,7 +32,7 @@ def read(table: Table, names: Sequence[str], reading: Reading, habits: Habits) -
     marks = {name: _shown_mark(table.columns[name], reading) for name in texts}
     shown = {*marks.values(), table.form.get("decimal")} & set(_MARKS)
     usual = reading.decimal or (next(iter(shown)) if len(shown) == 1 else None)
-    columns, sentinels, stand_ins = {}, 0, np.array(_sentinels(reading))
+    columns, stand_ins = {}, np.array(_sentinels(reading))
     for name in names:
         cells = table.columns[name]
         if name in marks:
@@ -46,18 +46,23 @@ def read(table: Table, names: Sequence[str], reading: Reading, habits: Habits) -
             values = cells.to_numpy(zero_copy_only=False)
         else:
             continue
-        with np.errstate(over="ignore", invalid="ignore"):
-            marked = np.isin(values, stand_ins.astype(values.dtype)) if len(stand_ins) else np.False_
-            values = values.astype(float, copy=False)
-        sentinels += int(marked.sum())
-        if marked.any() or max(np.fmax.reduce(values), -np.fmin.reduce(values)) > LARGEST_VALUE:
-            values = np.where(marked | np.isinf(values), np.nan, values)
-            if (beyond := np.abs(values) > LARGEST_VALUE).any():
-                remedy = f", over the limit of {LARGEST_VALUE:g}; if it stands for no value, name it with --missing"
-                raise table.refuse(name, int(beyond.argmax()), remedy)
-        columns[name] = values
-    table.form["sentinels"] = table.form.get("sentinels", 0) + sentinels
+        columns[name] = _checked(table, name, values, stand_ins)
     return columns
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _checked(table: Table, name: str, values: np.ndarray, stand_ins: np.ndarray) -> np.ndarray:
+    """In float64, with NaN for infinities and `stand_ins`. A value over the limit is refused."""
+    if len(stand_ins) and (marked := np.isin(values, stand_ins.astype(values.dtype))).any():
+        table.sentinels += int(marked.sum())
+        values = np.where(marked, np.nan, values)
+    values = values.astype(float, copy=False)
+    if np.fmax.reduce(np.abs(values)) > LARGEST_VALUE:
+        values = np.where(np.isinf(values), np.nan, values)
+        if (beyond := np.abs(values) > LARGEST_VALUE).any():
+            remedy = f", over the limit of {LARGEST_VALUE:g}; if it stands for no value, name it with --missing"
+            raise table.refuse(name, int(beyond.argmax()), remedy)
+    return values
 
 
 def proven_mark(cells: Iterable[str | None]) -> str | None:
@@ -149,7 +154,7 @@ def _parsed(table: Table, name: str, mark: str, reading: Reading) -> np.ndarray 
             remedy = ", which is no number: correct it, name it with --missing, or leave the column out with --columns"
             raise table.refuse(name, int(stray.argmax()), remedy)
         values = _floats(pc.replace_substring(pc.replace_substring_regex(cells, _GROUPS[mark], ""), ",", "."))
-    table.form["sentinels"] = table.form.get("sentinels", 0) + int(where(marked).sum())
+    table.sentinels += int(where(marked).sum())
     return values
 
 

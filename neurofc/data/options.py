@@ -1,7 +1,7 @@
 """The choices that settle what a file leaves open."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 from neurofc.export.errors import require
@@ -32,7 +32,7 @@ class Reading:
     period: str | None = None  # to keep, where series start or end apart
 
     def __post_init__(self) -> None:
-        given = asdict(self) | {"columns": _texts(self.columns) or None, "missing": _texts(self.missing)}
+        given = vars(self) | {"columns": _texts(self.columns) or None, "missing": _texts(self.missing)}
         if isinstance(self.header, bool):
             given["header"] = "yes" if self.header else "no"
         for name, value in given.items():
@@ -51,7 +51,7 @@ class Reading:
 
     def chosen(self) -> dict[str, Any]:
         """The options that are set, as `read` takes them."""
-        return {name: value for name, value in asdict(self).items() if value not in (None, ())}
+        return {name: value for name, value in vars(self).items() if value not in (None, ())}
 
 
 def _texts(values: Any) -> tuple[str, ...]:

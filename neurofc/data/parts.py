@@ -23,16 +23,17 @@ _PARTS = {
     "week": ("week|week ?of ?year", 0, 53),
     "weekday": ("weekday|dow|day ?of ?week", 0, 7),
 }
+_PART_NAME = re.compile("|".join(f"(?P<{part}>{names})" for part, (names, _, _) in _PARTS.items()), re.IGNORECASE)
 _CLOCK_NAME = re.compile(r"time|<time>|hour|hhmm(ss)?|(uhr)?zeit", re.IGNORECASE)
 
 Parts = dict[str, tuple[str, np.ndarray]]  # the column and the values of each part of a date that has one
 
 
 def find(table: Table) -> Parts:
+    named = {name: match.lastgroup for name in table.columns if (match := _PART_NAME.fullmatch(name.replace("_", " ")))}
     found = {}
-    for part, (pattern, least, greatest) in _PARTS.items():
-        named = re.compile(pattern, re.IGNORECASE)
-        for name in [name for name in table.columns if named.fullmatch(name.replace("_", " "))]:
+    for part, (_, least, greatest) in _PARTS.items():
+        for name in [name for name in named if named[name] == part]:
             values = numbers.whole(table.columns[name])
             if values is None and part == "month" and is_text(table.columns[name]):
                 months = pd.to_datetime(table.columns[name].to_pandas().str[:3], format="%b", errors="coerce")

@@ -81,8 +81,8 @@ def _series(
 ) -> Series:
     columns, time = channels.read(table, time, reading, habits, needed)
     values = _side_by_side(list(columns.values()))
-    rows = gaps.Rows(table.name, tuple(columns), values, None, table.notes, tail=Tail(table.form.pop("later_rows", 0)))
-    sentinels, absent = table.form.pop("sentinels", 0), int(np.isnan(values).sum())
+    rows = gaps.Rows(table.name, tuple(columns), values, None, table.notes, tail=Tail(table.later_rows))
+    sentinels, absent = table.sentinels, int(np.isnan(values).sum())
     rows.counts |= {"missing_cells": max(absent - sentinels, 0), "sentinels": sentinels}
     if absent:
         marked = f", {sentinels:,} of them by --missing" * bool(sentinels)

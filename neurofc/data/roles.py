@@ -21,6 +21,7 @@ _COUNTER_NAME = re.compile(r"t|i|n|id|idx|index|level_0|row|row ?(id|number)|no\
 _PERIOD_NAME = re.compile(r"year|yr|jahr|month|monat|week|day|tag|period|.*[ _](date|time|timestamp|at)", re.I)
 _DOTTED = re.compile(r"\d\d\.\d\d\.\d\d")  # beside another date, this is a time of day
 _FOOTER = 10  # rows
+_LEAST_DATE = 1e7  # as a number: 20240131 and Unix times have eight digits or more
 
 
 @dataclass(frozen=True)
@@ -158,12 +159,12 @@ def _from_numbers(table: Table, names: list[str], asked: bool, channels: set[str
 
 
 def _could_be_dates(values: np.ndarray | None) -> bool:
-    return values is not None and bool((values > 1e7).all())
+    return values is not None and bool((values > _LEAST_DATE).all())
 
 
 def _unmistakable(values: np.ndarray) -> bool:
     """Dates that need no name: 20240131, or even Unix times. A meter's total can look like any of the others."""
-    if not (_could_be_dates(values[:16]) and _could_be_dates(values)) or len(distinct := np.unique(values)) < 2:
+    if not (values[0] > _LEAST_DATE and _could_be_dates(values)) or len(distinct := np.unique(values)) < 2:
         return False
     form, steps = (dates.of_numbers(distinct) or (None, ""))[1], np.diff(distinct)
     even = distinct[0] > 9e8 and len(steps) > 1 and (steps == np.median(steps)).mean() > 0.8

@@ -15,6 +15,8 @@ from neurofc.export.errors import InputError, require
 
 Cells = Any  # an Arrow array of text, numbers or timestamps
 
+_TEXT_TYPES = pa.string().id, pa.large_string().id
+
 
 @dataclass
 class Table:
@@ -23,6 +25,8 @@ class Table:
     rows: np.ndarray  # each row's number, as its owner sees it
     form: dict[str, Any]  # what was understood, for `inspect`
     notes: list[str] = field(default_factory=list)
+    sentinels: int = 0  # cells that held a value given as missing
+    later_rows: int = 0  # times that only series which were left out have, after all others
 
     @classmethod
     def of(cls, name: str, labels: Sequence[object], cells: Sequence[Cells], form: dict[str, Any]) -> "Table":
@@ -71,13 +75,13 @@ class Table:
 
 
 def is_text(cells: Cells) -> bool:
-    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    return cells.type.id in _TEXT_TYPES
 
 
 def matched(wanted: Iterable[str], names: Iterable[str]) -> dict[str, str]:
     """Each wanted name that is among `names`: exactly, or else but for letter case, spaces and underscores."""
-    exact, loose = dict.fromkeys(names), dict[str, list[str]]()
-    for name in exact:
+    wanted, exact, loose = list(wanted), dict.fromkeys(names), dict[str, list[str]]()
+    for name in exact if any(want not in exact for want in wanted) else ():
         loose.setdefault(_loosely(name), []).append(name)
     found = {want: [want] if want in exact else loose.get(_loosely(want), []) for want in wanted}
     claims = Counter(hits[0] for hits in found.values() if len(hits) == 1)
