@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from neurofc.data import layout
 from neurofc.data.limits import require_bytes, require_cells
 from neurofc.data.options import Reading
-from neurofc.data.table import Table, choose, is_text, some
+from neurofc.data.table import Table, choose, is_text, some, text_columns
 from neurofc.export.errors import require
 
 _SHEET_ROWS = 1 << 20  # Excel's own limit
@@ -45,9 +45,7 @@ def workbook(name: str, file: IO[bytes], size: int, reading: Reading) -> Table:
                 require(len(rows) <= _SHEET_ROWS, f"{name} is too large: it has more rows than a sheet can")
                 require_cells(name, len(rows), max(width, cells // len(rows)), size // 20)
     found = layout.find(name, [row + [""] * (width - len(row)) for row in rows[: layout.HEAD]], reading.header)
-    body = rows[found.start :]
-    columns = [pa.array([row[at] or None if at < len(row) else None for row in body], "string") for at in range(width)]
-    return layout.table(name, found, columns, {"format": "xlsx", "sheet": title})
+    return layout.table(name, found, text_columns(rows[found.start :], width), {"format": "xlsx", "sheet": title})
 
 
 def _has_numbers(sheet: Any) -> bool:

@@ -15,6 +15,7 @@ _ERRORS = "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#nul
 _WORDS = "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "inf", "-inf", "infinity", "-infinity"
 NO_VALUE = frozenset(("", "-", "--", "---", "\u2013", "\u2014", "?", ".", "..", "\\n", *_WORDS, *_ERRORS))
 
+PADDING = ' \t"\xa0'
 SYMBOL = r"[$€£¥%]|°[CF]?"
 UNIT = r" [A-Za-z\u03bc][A-Za-z/]{0,5}[23]?"  # after NFKC
 

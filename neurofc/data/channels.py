@@ -50,7 +50,7 @@ def read(
         columns = _unasked(table, names, of_dates if len(of_dates) < len(names) else [], reading, habits)
     require(columns, f"{table.name} has no column of numbers{''.join(f'; {note}' for note in table.notes[-2:])}")
     if keys and (moments := time.moments) is not None:
-        way = slice(None, None, -1 if is_newest_first(moments) else 1)
+        way = slice(None, None, -1 if roles.is_newest_first(moments) else 1)
         keys, columns = replace(keys, codes=keys.codes[way]), {name: cells[way] for name, cells in columns.items()}
         if not (in_full := bool(own) or len(columns) > 1):
             table.form["value_column"] = next(iter(columns))
@@ -77,10 +77,6 @@ def _keep(table: Table, time: Time, rows: np.ndarray) -> Time:
     table.later_rows = len(np.unique(moments[moments > moments[rows].max()]))
     table.keep(rows)
     return time[rows]
-
-
-def is_newest_first(moments: np.ndarray) -> bool:
-    return bool((moments[1:] < moments[:-1]).sum() > (moments[1:] > moments[:-1]).sum())
 
 
 def _unasked(

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from neurofc.data.cells import WEEKDAY, where
+from neurofc.data.cells import PADDING, WEEKDAY, where
 from neurofc.data.table import Cells, Table, is_text
 
 TIME = "datetime64[us]"
@@ -57,7 +57,7 @@ def read(table: Table, name: str, order: str | None, hours: np.ndarray | None) -
         index = pd.DatetimeIndex(cells.to_pandas())
         wall = index.tz_localize(None).to_numpy(TIME)
         return Stamps(wall, wall - index.tz_convert(None).to_numpy(TIME), index.tz) if index.tz else Stamps(wall)
-    cells = pc.utf8_trim(cells.fill_null(""), ' \t"\xa0')
+    cells = pc.utf8_trim(cells.fill_null(""), PADDING)
     with suppress(pa.ArrowInvalid):
         cells.slice(0, 16).cast(pa.timestamp("us"))  # a failing cast is slow, so try a few
         return Stamps(cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from neurofc.data.cells import NO_VALUE, NUMBER, SYMBOL, UNIT, kind, where
+from neurofc.data.cells import NO_VALUE, NUMBER, PADDING, SYMBOL, UNIT, kind, where
 from neurofc.data.habits import Habits
 from neurofc.data.options import Reading
 from neurofc.data.table import Cells, Table, is_text
@@ -140,7 +140,7 @@ def _parsed(table: Table, name: str, mark: str, reading: Reading) -> np.ndarray 
     cells = table.columns[name]
     if (values := _at_once(cells, mark)) is not None:
         return values
-    cells = pc.utf8_trim(cells, ' \t"\xa0')
+    cells = pc.utf8_trim(cells, PADDING)
     absent = pc.is_in(pc.utf8_lower(cells), pa.array(NO_VALUE, cells.type))
     marked = pc.and_not(pc.is_in(cells, pa.array(reading.missing, cells.type)), absent)
     cells = pc.if_else(pc.or_(absent, marked), None, cells)
@@ -177,7 +177,7 @@ def _mostly_numbers(cells: Cells) -> bool:
 
 def _bare(cells: Cells) -> Cells:
     """Without padding, symbols and the column's unit; with plain digits, signs and spaces."""
-    cells = pc.utf8_trim(cells, ' \t"\xa0')
+    cells = pc.utf8_trim(cells, PADDING)
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
         cells = pc.replace_substring(cells, "\u2019", "'")

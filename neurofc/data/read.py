@@ -130,7 +130,7 @@ def _put_in_order(rows: gaps.Rows, time: Time, reading: Reading, earlier: Zone |
     moments, zone = time.moments, Zone()
     if moments is None:
         return zone
-    if channels.is_newest_first(moments):
+    if roles.is_newest_first(moments):
         time, moments, rows.values = time[::-1], moments[::-1], np.ascontiguousarray(rows.values[::-1])
         rows.notes.append("reversed the rows: the newest came first")
     if time.stamps is not None:

@@ -79,6 +79,10 @@ def find_time(table: Table, reading: Reading, needed: Sequence[str]) -> Time:
     return _with_closing_midnights(table, _without_footer(table, time))
 
 
+def is_newest_first(moments: np.ndarray) -> bool:
+    return bool((moments[1:] < moments[:-1]).sum() > (moments[1:] > moments[:-1]).sum())
+
+
 def counts_rows(name: str, values: np.ndarray, first: bool) -> bool:
     """A row index or a numeric clock: unmistakable dates, or a count that is named so, or is first and even."""
     if _unmistakable(values):
@@ -143,8 +147,7 @@ def _from_numbers(table: Table, names: list[str], asked: bool, channels: set[str
             continue
         found = dates.of_numbers(values)
         if found and (timely or period or _unmistakable(values)):
-            table.notes.append(f"read the column {name!r} as {found[1]}")
-            return Time((name,), found[0])
+            return _taken_as(table, name, *found)
         counts_down = (steps < 0).all() and not name.startswith("Unnamed") and counts_rows(name, values, first)
         if (timely or counts_down) and not counter.columns:
             counter = Time((name,), counter=values)
@@ -153,9 +156,13 @@ def _from_numbers(table: Table, names: list[str], asked: bool, channels: set[str
             continue
         values = numbers.plain(table.columns[name])
         if values is not None and _unmistakable(values) and (found := dates.of_numbers(values)):
-            table.notes.append(f"read the column {name!r} as {found[1]}")
-            return Time((name,), found[0])
+            return _taken_as(table, name, *found)
     return counter
+
+
+def _taken_as(table: Table, name: str, stamps: Stamps, form: str) -> Time:
+    table.notes.append(f"read the column {name!r} as {form}")
+    return Time((name,), stamps)
 
 
 def _could_be_dates(values: np.ndarray | None) -> bool:

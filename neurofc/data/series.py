@@ -26,8 +26,12 @@ class Split(NamedTuple):
 
     @classmethod
     def default(cls, rows: int) -> "Split":
-        """70/10/20, rounded as the long-term benchmarks round it."""
-        train, test = rows * 7 // 10, rows // 5
+        return cls.divide(rows, (70, 10, 20))
+
+    @classmethod
+    def divide(cls, rows: int, shares: Sequence[int]) -> "Split":
+        """In proportion, rounded as the long-term benchmarks round it."""
+        train, _, test = (rows * share // sum(shares) for share in shares)
         return cls(train, rows - train - test, test)
 
     def rows(self, part: str) -> range:

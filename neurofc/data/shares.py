@@ -41,13 +41,7 @@ def resolve(asked: Asked, rows: int) -> tuple[Split, Shares]:
     unit = math.lcm(*(number.denominator for number in numbers))
     shares = tuple(int(number * unit) for number in numbers)
     if sum(numbers) in (1, 10, 100):
-        return divide(rows, shares), shares
+        return Split.divide(rows, shares), shares
     require(unit == 1 and "%" not in "".join(parts), f"the shares of split {asked!r} must add up to 1 or to 100")
     require(sum(shares) <= rows, f"split asks for {sum(shares):,} rows, and there are {rows:,}")
     return Split(*shares), shares
-
-
-def divide(rows: int, shares: Shares) -> Split:
-    """Rounded as `Split.default` rounds."""
-    train, _, test = (rows * share // sum(shares) for share in shares)
-    return Split(train, rows - train - test, test)

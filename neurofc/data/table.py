@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -72,6 +72,11 @@ class Table:
         cell = self.columns[column][at].as_py()
         held = "is empty" if cell is None else f"holds {str(cell)[:40]!r}"
         return InputError(f"{self.name}: row {self.rows[at]:,} of column {column!r} {held}{remedy}")
+
+
+def text_columns(rows: Collection[Sequence[str]], width: int) -> list[Cells]:
+    """With nulls for empty cells, and past the end of a short row."""
+    return [pa.array([row[at] or None if at < len(row) else None for row in rows], "string") for at in range(width)]
 
 
 def is_text(cells: Cells) -> bool:

@@ -17,7 +17,7 @@ from neurofc.data.options import Reading
 from neurofc.data.read import Data, read_for
 from neurofc.data.scaling import fit_scales, hold_spikes
 from neurofc.data.series import Series, Split
-from neurofc.data.shares import Asked, Shares, divide, protocol_split, split_for
+from neurofc.data.shares import Asked, Shares, protocol_split, split_for
 from neurofc.data.windows import Windows, local_times, sliding
 from neurofc.export.errors import InputError, require
 from neurofc.export.files import digest
@@ -204,7 +204,7 @@ class Task:
     def _rows(self, series: Series, part: str) -> tuple[range, tuple[str, ...]]:
         if self.trained_on(series):
             return self.split.rows(part), ()
-        rows = (divide(len(series), self.shares) if self.shares else protocol_split(series)).rows(part)
+        rows = (Split.divide(len(series), self.shares) if self.shares else protocol_split(series)).rows(part)
         if part == "train" or len(rows) < self.horizon:
             return rows, ()
         seen, same_times = self._seen(series)

@@ -15,7 +15,7 @@ from neurofc.data import layout, numbers
 from neurofc.data.cells import DATE, NUMBER, is_time_of_day, kind
 from neurofc.data.limits import require_cells
 from neurofc.data.options import Reading
-from neurofc.data.table import Cells, Table
+from neurofc.data.table import Cells, Table, text_columns
 from neurofc.export.errors import InputError, require
 
 _NONE = "\x1f"  # the separator of a single column
@@ -181,8 +181,5 @@ def _cut(
     require_cells(name, rows, widest, len(data) // 20)
     order = pa.array(np.argsort(np.r_[np.setdiff1d(np.arange(rows), list(odd)), list(odd)]))
     columns = [*even.columns, *[pa.chunked_array([pa.nulls(len(even), pa.string())])] * (widest - width)]
-    rest = ([row[at] or None if at < len(row) else None for row in odd.values()] for at in range(widest))
-    return [
-        pa.chunked_array([*column.chunks, pa.array(more, pa.string())]).take(order)
-        for column, more in zip(columns, rest, strict=True)
-    ]
+    rest = text_columns(odd.values(), widest)
+    return [pa.chunked_array([*column.chunks, more]).take(order) for column, more in zip(columns, rest, strict=True)]
