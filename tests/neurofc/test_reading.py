@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from sheets import read, texts, timed
 
 import neurofc
+from neurofc.data.cells import NUMBER, TEXT, kind
 from neurofc.data.options import Reading
 from neurofc.export.files import kind_of
 
@@ -291,6 +292,10 @@ def test_a_long_table_counted_in_steps():
     frame = pd.DataFrame({"unique_id": [1, 1, 1, 2, 2, 2], "ds": [1, 2, 3] * 2, "y": np.array(VALUES).T.ravel()})
     series = neurofc.read(frame.sample(frac=1, random_state=0))
     assert (series.select(["1", "2"]).tolist(), series.times) == (VALUES, None)
+
+
+def test_cells_of_one_shape_differ_where_a_digit_belongs_to_a_unit():
+    assert [kind(cell) for cell in ("15 m0", "15 m2", "15 m5", "27 m3")] == [TEXT, NUMBER, TEXT, NUMBER]
 
 
 def zipped(**members):
