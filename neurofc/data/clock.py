@@ -171,7 +171,7 @@ def with_closures(clock: Clock, ticks: np.ndarray) -> Clock:
     if not isinstance(clock, Even) or clock.step > DAY or DAY % clock.step or clock.step < SECOND:
         return clock
     day = ticks.astype("datetime64[D]")
-    days, hours = pd.unique(day).astype("datetime64[D]"), np.unique(ticks - day)
+    days, hours = pd.unique(day).astype("datetime64[D]"), np.sort(pd.unique(ticks - day))
     if ((hours - hours[0]) % clock.step).any():
         return clock
     weekday = (days.astype(int) + 3) % 7
