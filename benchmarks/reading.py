@@ -1,4 +1,4 @@
-"""Seconds to read a generated table the size of the Traffic benchmark, and a tenth of its rows, beside pandas.
+"""Milliseconds to read generated tables, from a small one to the size of the Traffic benchmark, beside pandas.
 
 python benchmarks/reading.py
 
@@ -17,6 +17,7 @@ import neurofc
 
 GERMAN = {"sep": ";", "decimal": ","}
 CASES = (
+    ("CSV", 2000, 7, {}, 0),
     ("CSV", 1754, 862, {}, 0),
     ("CSV", 17544, 862, {}, 0),
     ("CSV, 1% of cells empty", 17544, 862, {}, 0.01),
@@ -34,7 +35,7 @@ def write(path: Path, rows: int, columns: int, dialect: dict[str, str], empty: f
 
 
 if __name__ == "__main__":
-    print("| Table | Rows x columns | MB | neurofc.read, s | pandas.read_csv, s |\n|---|---|---|---|---|")
+    print("| Table | Rows x columns | MB | neurofc.read, ms | pandas.read_csv, ms |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "table.csv")
         for label, rows, columns, dialect, empty in CASES:
@@ -43,4 +44,4 @@ if __name__ == "__main__":
             peer = partial(pd.read_csv, path, index_col=0, parse_dates=True, **dialect)
             ours, theirs = best_seconds([partial(neurofc.read, path), peer], 3)
             size = path.stat().st_size / 1e6
-            print(f"| {label} | {rows:,} x {columns} | {size:.0f} | {ours:.2f} | {theirs:.2f} |", flush=True)
+            print(f"| {label} | {rows:,} x {columns} | {size:.1f} | {ours * 1e3:,.0f} | {theirs * 1e3:,.0f} |")
