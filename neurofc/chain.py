@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from neurofc import running
-from neurofc.data.samples import Array, Samples, open_array, release
 from neurofc.export import foreign, netfile, netx, timing
 from neurofc.export.chips import Chip
 from neurofc.export.errors import require
@@ -21,6 +20,7 @@ from neurofc.hardware_sim.batch import Batch
 from neurofc.report.documents import Report
 from neurofc.report.fit import describe_graph
 from neurofc.report.profile import Profile
+from neurofc.samples import Array, Samples, open_array, release
 from neurofc.verification import VERIFY_WINDOWS, Verification, check_on_lava
 
 

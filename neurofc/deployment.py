@@ -7,7 +7,6 @@ import neurofc
 from neurofc import models
 from neurofc.chain import Chain
 from neurofc.data.read import Data
-from neurofc.data.samples import Array
 from neurofc.export.chips import Chip
 from neurofc.export.errors import ExportError, require
 from neurofc.export.files import PathLike, kind_of
@@ -17,6 +16,7 @@ from neurofc.forecasting import recalibrate
 from neurofc.net import Net
 from neurofc.ordering import tiled
 from neurofc.report.fit import stored_peaks
+from neurofc.samples import Array
 
 if TYPE_CHECKING:
     from torch import nn

@@ -11,7 +11,6 @@ from torch import nn
 
 from neurofc.calibration import describe_node, overflows
 from neurofc.chain import Chain
-from neurofc.data.samples import Array, Samples, is_binary, open_array
 from neurofc.export import lava_compat
 from neurofc.export.errors import ExportError, InputError, require
 from neurofc.export.files import PathLike, existing
@@ -24,6 +23,7 @@ from neurofc.export.target import Target
 from neurofc.hardware_sim.batch import Tally
 from neurofc.hardware_sim.engine import Engine
 from neurofc.report.fit import stored_peaks
+from neurofc.samples import Array, Samples, is_binary, open_array
 
 
 def deploy_module(module: nn.Module, example: Array, target: Target) -> Chain:
