@@ -145,7 +145,8 @@ _SETS = (
              Origin("MPI for Biogeochemistry, Jena, prepared by Wu et al. 2021 (Autoformer)", _UNSTATED), _LONG_TERM,
              Remote(f"{_AUTOFORMER}/weather.zip", "md5:fe40dc5c7e1787ad8ae63e2cadb5abfe"), presets=_WITH_SSCA),
     KnownSet("Exchange", ("exchange_rate.csv", "exchange_rate.txt"), (7588, 8), _LAI, _LONG_TERM,
-             Remote(f"{_AUTOFORMER}/exchange_rate/exchange_rate.csv", "md5:2fc11972378a4c8817c1adfdde522bf9")),
+             Remote(f"{_AUTOFORMER}/exchange_rate/exchange_rate.csv", "md5:2fc11972378a4c8817c1adfdde522bf9"),
+             presets={"spikelite": {"lr": 3e-4}}),  # as `benchmarks/choose_rate.py` finds
     KnownSet("ECL", ("electricity.csv",), (26304, 321), _UCI, _LONG_TERM,
              Remote(f"{_AUTOFORMER}/electricity/electricity.csv", "md5:a1973ba4f4bed84136013ffa1ca27dc8")),
     KnownSet("Traffic", ("traffic.csv", "traffic.txt"), (17544, 862), _LAI, _LONG_TERM,
