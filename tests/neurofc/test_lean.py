@@ -101,6 +101,12 @@ def test_a_random_walk_is_forecast_near_its_last_value():
     assert ours.mean() < 0.3 * theirs.mean() and hedged.metrics["mse"] < bare.metrics["mse"]
 
 
+def test_a_series_that_is_flat_until_its_test_rows_is_trained_and_followed():
+    late = waves().mul(np.arange(600) >= 500, axis=0)
+    model = neurofc.train(late, **LEAN)
+    assert neurofc.deploy(model).run(late).metrics["mse"] == pytest.approx(model.metrics["mse"], rel=0.02)
+
+
 def test_the_twin_is_the_model_trained_without_its_spiking_path(plain):
     twin = neurofc.train(waves(), **LEAN, fsse=False)
     report = neurofc.deploy(twin).report(waves())

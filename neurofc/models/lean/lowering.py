@@ -1,21 +1,25 @@
 """SpikeLite's encoder and head, with the host's table and change coding around them. The model is only read."""
 
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from dataclasses import replace
 
 import numpy as np
 
 from neurofc.export import ops
 from neurofc.export.graph import INPUT, Graph, Node
-from neurofc.export.quantise import integers
+from neurofc.export.quantise import Range, integers
 from neurofc.export.signals import Kind, Signal
 from neurofc.models.lean.model import Lean
 from neurofc.models.spikelite.lowering import Ranges, lower_encoder, lower_head
 from neurofc.neurons.surrogate import as_doubles
 
+FLAT = 1e-6  # sums that stay below this give no range to scale by
+
 
 def lower(model: Lean, ranges: Ranges, wide_head: bool) -> Graph:
     """`wide_head` asks for a custom head, with 24-bit sums, in place of the stock one with 16."""
+    if ranges["sums"].peak < FLAT:  # a window that does move has unit variance
+        ranges = defaultdict(lambda: Range(4, 1))
     config, table = model.config, as_doubles(model.table)
     weight, columns, gain = map(as_doubles, model.folded_head())
     head, z_scale = lower_head(weight, "projection", ranges, wide_head, config.bits)
