@@ -29,6 +29,7 @@ from neurofc.hardware_sim.engine import reuse_memory
 from neurofc.metrics import score
 
 QUICK_WINDOWS = 128  # that an unfinished run's checkpoint, or a model without spikes, is calibrated on
+_TABLE_NOTE = "the cycle table has a period of {:,} rows, and takes its phase from the times"
 
 Keep = Callable[..., None]  # saves an unfinished run: a checkpoint, the state to go on from, and more provenance
 Tell = Callable[[str], None]  # a line of progress
@@ -50,7 +51,9 @@ class Job:
         card = replace(self.card, settings=self.card.settings | settings)
         if settings.get("cycle", True):
             return replace(self, card=card)
-        card = replace(card, settings=card.settings | {"period": 0}, task=replace(card.task, cycle=None))
+        notes = [note for note in card.training["notes"] if note != _TABLE_NOTE.format(self.card.settings["period"])]
+        task, training = replace(card.task, cycle=None), card.training | {"notes": notes}
+        card = replace(card, settings=card.settings | {"period": 0}, task=task, training=training)
         train, validation, test = (replace(part, phases=None) for part in (self.train, self.validation, self.test))
         return replace(self, card=card, train=train, validation=validation, test=test)
 
@@ -129,7 +132,7 @@ def with_cycle(task: Task, series: Series, config: Any) -> tuple[Task, Any, list
     if not getattr(config, "cycle", False):
         return task, config, []
     if cycle := Cycle.find(series, task.training_rows(series), config.period):
-        note = f"the cycle table has a period of {cycle.period:,} rows, and takes its phase from the times"
-        return replace(task, cycle=cycle), replace(config, period=cycle.period), [note]
-    why = "has no times to give it a phase" if series.times is None else "shows no day, week or year that repeats"
+        return replace(task, cycle=cycle), replace(config, period=cycle.period), [_TABLE_NOTE.format(cycle.period)]
+    unseen = "shows no day, week or year that repeats at even steps"
+    why = "has no times to give it a phase" if series.times is None else unseen
     return task, replace(config, cycle=False), [f"there is no cycle table, as the series {why}"]

@@ -69,6 +69,13 @@ def test_an_unreachable_budget_names_one_that_is_reached_and_settings_stay(tmp_p
     }
 
 
+def test_only_a_model_with_the_table_is_said_to_have_one(found):
+    leanest = neurofc.train(waves(), **TASK, energy_budget=found.describe()["search"]["trials"][0]["bound_uj"])
+    for model, has_table in ((found, True), (leanest, False)):
+        said = any("table has a period" in note for note in model.card.training["notes"])
+        assert (model.card.settings["cycle"], said) == (has_table, has_table)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
