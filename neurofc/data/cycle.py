@@ -21,6 +21,7 @@ from neurofc.export.errors import InputError, require
 LONGEST = 100_000  # rows
 FEWEST_CYCLES = 4  # in the training rows
 WORTH = 0.03  # the share of the error that a cycle must remove, against none or a shorter one
+JUMPS = 0.1  # the share of rows that may be out of step
 GROUPS = 8
 SEARCHED_CHANNELS = 32  # evenly spaced
 
@@ -43,13 +44,13 @@ class Cycle:
         """From the training rows [channels, rows], NaN where not observed. A `period` that is given is taken."""
         clock = None if series.times is None else series.clock or clocks.usual(series.times.astype(TIME))
         calendar = Habits.from_dict(habits_of(series)).clock
-        if not (calendar or isinstance(clock, Even)):
-            require(not period, f"{series.name} has no evenly spaced times to give a period its phase: leave it out")
-            return None
         plain = cls(1, zone=_zone_of(series), stated=series.zone.stated)
         if isinstance(clock, Even):
             step, first = int(clock.step // _MICROSECOND), plain._times(series)[0]
             plain = replace(plain, step_us=step, shift_us=int(first.astype(np.int64)) % step)
+        if not ((calendar or plain.step_us) and plain._follows(plain._counts(series, calendar))):
+            require(not period, f"{series.name} has no evenly spaced times to give a period its phase: leave it out")
+            return None
         rows = values.shape[1]
         needed = FEWEST_CYCLES * period
         require(needed <= rows, f"a period of {period:,} needs {needed:,} training rows, and there are {rows:,}")
@@ -63,7 +64,7 @@ class Cycle:
             counts = {cycle: cycle._counts(series, calendar)[:rows] for cycle in (*rivals, best or plain)}
             errors = {cycle: _held_out_error(swings, count % cycle.period) for cycle, count in counts.items()}
             winner = min(rivals, key=errors.__getitem__)
-            if period or (errors[winner] < (1 - WORTH) * errors[best or plain] and winner._follows(counts[winner])):
+            if period or errors[winner] < (1 - WORTH) * errors[best or plain]:
                 best = winner
         return best
 
@@ -92,16 +93,37 @@ class Cycle:
             f"{series.name} has steps of {series.describe()['step']}, and this model's cycle table is for steps of "
             f"{calendar or Even(self.step_us * _MICROSECOND)}: resample it with --step, {remedy}",
         )
+        require(
+            self._keeps(series, calendar),
+            f"{series.name} has its rows on other days or hours than the training file, whose calendar this model's "
+            f"cycle table follows: give rows on that calendar, {remedy}",
+        )
         return ((counts + 1) % self.period).astype(np.int32)
 
     def cautions(self, series: Series) -> tuple[str, ...]:
         unsure = "only one of this file and the training file gives UTC offsets, so both are taken to be on one clock"
-        return (unsure,) * (series.zone.stated != self.stated)
+        between = "the times lie between those of the training file, and each takes the phase of the nearest"
+        return (unsure,) * (series.zone.stated != self.stated) + (between,) * self._lies_between(series)
+
+    def _lies_between(self, series: Series) -> bool:
+        if series.times is None or not self.step_us:
+            return False
+        part = (self._times(series).astype(np.int64) - self.shift_us) % self.step_us / self.step_us
+        return bool((np.abs(part - 0.5) <= 0.25).all())
+
+    def _keeps(self, series: Series, calendar: Open | Months | None) -> bool:
+        """Whether its days and weeks have the training file's rows. The end of a month could stand for either month."""
+        times = self._times(series)
+        if isinstance(series.clock, Open):
+            return isinstance(calendar, Open) and _periods(series.clock) == _periods(calendar)
+        if isinstance(calendar, Open):
+            return bool(np.is_busday(times.astype("datetime64[D]"), calendar.weekdays).mean() >= 1 - JUMPS)
+        return not (calendar and _months_early(times, calendar).all())
 
     def _follows(self, counts: np.ndarray) -> bool:
         """Whether rows go through it a step at a time, but for holidays and changes of the clocks."""
         jumps = int(np.count_nonzero(np.diff(counts) != 1))
-        return jumps <= 0.1 * len(counts) or (jumps <= 2 and len(counts) > 2 * jumps + 1)
+        return jumps <= JUMPS * len(counts) or (jumps <= 2 and len(counts) > 2 * jumps + 1)
 
     def _rules(self) -> datetime.tzinfo | None:
         if isinstance(self.zone, str):
@@ -120,9 +142,7 @@ class Cycle:
     def _counts(self, series: Series, calendar: Open | Months | None) -> np.ndarray:
         times = self._times(series)
         if isinstance(calendar, Months):
-            months = times.astype("datetime64[M]")
-            early = np.rint((times - calendar.dates(months)) / clocks.MONTH).astype(np.int64)
-            return (months.astype(np.int64) + early) // calendar.count
+            return (times.astype("datetime64[M]").astype(np.int64) + _months_early(times, calendar)) // calendar.count
         if isinstance(calendar, Open):
             days = times.astype("datetime64[D]")
             open_days = np.busday_count(np.datetime64(0, "D"), days, calendar.weekdays)
@@ -171,6 +191,11 @@ def _periods(clock: Clock | None) -> list[int]:
     elif isinstance(clock, Months):
         lengths = [12 / clock.count]
     return [int(length) for length in lengths if length % 1 == 0 and 1 < length <= LONGEST]
+
+
+def _months_early(times: np.ndarray, calendar: Months) -> np.ndarray:
+    """From each time's own month to that of the nearest of the calendar's dates."""
+    return np.rint((times - calendar.dates(times.astype("datetime64[M]"))) / clocks.MONTH).astype(np.int64)
 
 
 def _zone_of(series: Series) -> str | int | None:

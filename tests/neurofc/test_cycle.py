@@ -96,6 +96,47 @@ def test_a_file_that_cannot_give_the_phase_is_refused():
             phase_after(task, frame(pd.date_range("2025-01-01", periods=30, freq=step), np.zeros(30)))
 
 
+def within(times, last_hour=24, last_day=7):
+    return times[(times.hour < last_hour) & (times.day_of_week < last_day)]
+
+
+STARTS = pd.date_range("2000-01-01", periods=120, freq="MS")
+
+
+@pytest.mark.parametrize(
+    ("times", "later"),
+    [
+        (HOURS, within(HOURS, last_hour=14)),
+        (HOURS, within(HOURS, last_day=5)),
+        (within(HOURS, last_day=5), HOURS),
+        (within(HOURS, last_hour=14), within(HOURS, last_hour=13)),
+        (within(HOURS, last_hour=14), within(HOURS, last_hour=15)),
+        (STARTS, MONTHS),
+        (MONTHS, STARTS),
+    ],
+)
+def test_a_file_with_another_calendar_is_refused(times, later):
+    task = task_of(frame(times, np.zeros(len(times))), period=12)
+    first, third = (phase_after(task, frame(times[start : start + 30], np.zeros(30))) for start in (0, 2))
+    assert (third - first) % 12 == 2
+    with pytest.raises(InputError, match="other days or hours than the training file"):
+        phase_after(task, frame(later, np.zeros(len(later))))
+
+
+def test_times_between_those_of_the_training_file_get_a_note():
+    task = task_of(frame(HOURS, HOURS.hour == 7))
+    later = (frame(HOURS[:30] + pd.Timedelta(minutes=minutes), np.zeros(30)) for minutes in (2, 30, 58))
+    assert ["the nearest" in str(task.cautions(task.read(table))) for table in later] == [False, True, False]
+
+
+def test_rows_that_are_taken_as_they_come_get_no_table_if_they_are_uneven():
+    times = HOURS[:1800].append(HOURS[1800::2])
+    series = neurofc.read(frame(times, times.hour == 7), step="rows")
+    assert task_of(series).cycle is None
+    with pytest.raises(InputError, match="no evenly spaced times"):
+        task_of(series, period=24)
+
+
 def test_a_series_with_no_times_gets_no_table():
     table = frame(HOURS, HOURS.hour == 7).reset_index(drop=True)
     assert task_of(table).cycle is None
