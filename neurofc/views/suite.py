@@ -1,6 +1,6 @@
 """The view of a suite's results."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import fmean
 
 from neurofc.views.blocks import Figure, Heading, Json, Table, Verdict, View, duration, energy, number, table
@@ -128,7 +128,11 @@ def _baselines(rows: list[Json], scores: Json) -> Table:
     shared = defaultdict(list)  # models that have the same baselines share a row
     for data, model, *rest in map(line, rows if names else []):
         shared[data, *rest].append(model)
-    lines = ([data, "any" if len(models) > 1 else models[0], *rest] for (data, *rest), models in shared.items())
+    groups = Counter(place[:2] for place, models in shared.items() if len(models) > 1)
+    lines = (
+        [data, "any" if len(models) > 1 and groups[data, horizons] == 1 else "; ".join(models), horizons, *rest]
+        for (data, horizons, *rest), models in shared.items()
+    )
     return table(title, header, lines, 3)
 
 
@@ -214,7 +218,7 @@ def _panels(result: Json) -> list[Json]:
         for name, entry in row["baselines"].items():
             point = entry.get("energy_uj"), entry[key]
             shared = name != "without_spikes" and panel["baselines"].get(_baseline(name), point) == point
-            panel["baselines"][_baseline(name) if shared else f"{row['model']}, {_baseline(name)}"] = point
+            panel["baselines"][_baseline(name) if shared else f"{_baseline(name)}: {row['model']}"] = point
         for figure in row["published"][:1]:
             panel["published"][f"{figure['model']}, as published"] = None, figure[key]
     return [{"title": f"{data}: {horizons}", "points": panel} for (data, horizons), panel in panels.items()]
