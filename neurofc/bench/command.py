@@ -77,7 +77,8 @@ def benchmark(
         for note in source.series.notes:
             tell(f"{source.name}: {note}")
     listed = [cell.about | {"key": cell.key} for cell in cells]
-    command = {"suite": suite, "command": request.command(), "model": request.variant(), "not_run": absent}
+    not_run = {request.task(name): why for name, why in absent.items()}
+    command = {"suite": suite, "command": request.command(), "model": request.variant(), "not_run": not_run}
     folder.add_command(key_of(asdict(request)), command | {"cells": listed})
     counts = _run(kind, folder, cells, jobs, ray, tell)
     results = Results(tabulate(kind, folder), counts)
@@ -107,7 +108,7 @@ def _numbers(name: str, given: Numbers, least: int) -> tuple[int, ...]:
 
 
 def _cells(suite: Suite, request: Request, source: Source) -> Iterable[Cell]:
-    name = source.name + f" ({', '.join(request.predict)})" * bool(request.predict)
+    name = request.task(source.name)
     for horizon in request.horizons:
         try:
             plan, refusal = suite.plan(request, source.series, horizon), None

@@ -16,6 +16,7 @@ from neurofc.export import notes
 from neurofc.export.errors import require
 from neurofc.export.files import atomic
 
+PARTS = "cells", "commands"
 RESULTS = "results.json", "results.md", "results.html"
 
 
@@ -37,7 +38,7 @@ class Folder:
         require(path.is_dir() or not os.path.lexists(path), f"{path} is not a folder: choose another with -o")
         for command in commands:
             require(command["suite"] == suite, f"{path} holds the {command['suite']} suite: choose another with -o")
-        for name in () if commands or (path / "commands").is_dir() else RESULTS:
+        for name in () if all((path / name).is_dir() for name in PARTS) or commands else RESULTS:
             require(not (path / name).exists(), f"{path / name} is not from bench: choose another folder with -o")
 
     def commands(self) -> list[Json]:
@@ -46,12 +47,13 @@ class Folder:
         return sorted(filter(None, found), key=lambda command: (command["order"], command["command"]))
 
     def add_command(self, key: str, command: Json) -> None:
-        """It replaces an earlier one of that key, and keeps its place."""
-        for name in ("cells", "commands"):
+        """It replaces an earlier one of that key, and keeps its place, and its cells of data that is now absent."""
+        for name in PARTS:
             (self.path / name).mkdir(parents=True, exist_ok=True)
         path = self.path / "commands" / f"{key}.json"
-        order = (_read(path, {"order"}) or {"order": len(self.commands())})["order"]
-        write_text(path, json.dumps(command | {"order": order}))
+        earlier: Json = _read(path, {"order", "cells"}) or {"order": len(self.commands()), "cells": []}
+        cells = command["cells"] + [cell for cell in earlier["cells"] if cell["dataset"] in command["not_run"]]
+        write_text(path, json.dumps(command | {"cells": cells, "order": earlier["order"]}))
 
     def cell(self, key: str) -> Json:
         """With a `result` or an `error`; or empty, if it has not ended."""

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from neurofc.bench.suite import ENERGIES, Json, Outcome, Plan, Request, Suite
+from neurofc.data.known import KNOWN
 from neurofc.data.lorenz import MODE_STEPS
 from neurofc.data.series import Series
 from neurofc.export.chips import Chip
 from neurofc.export.errors import require
 from neurofc.export.target import Target
 from neurofc.loading import load_net
-from neurofc.online.config import LONGEST_HORIZON, Config
+from neurofc.online.config import LONGEST_HORIZON, VARIANTS, Config
 from neurofc.online.forecaster import Clursnn
 from neurofc.online.readout import ROLLING
 from neurofc.online.snapshot import Snapshot
@@ -39,6 +40,8 @@ class Online(Suite):
     )
 
     def check(self, request: Request) -> None:
+        models = *VARIANTS, LSTM
+        require(request.model in models, f"unknown online model {request.model!r}: choose from {', '.join(models)}")
         require(request.epochs is None and request.lookback is None, "the online suite has no epochs and no look-back")
         require(len(request.predict) <= 1, "a stream forecasts one column")
         require(max(request.horizons) <= LONGEST_HORIZON, f"a stream's horizon is at most {LONGEST_HORIZON}")
@@ -46,14 +49,12 @@ class Online(Suite):
         _config(request.model, request.settings)
 
     def plan(self, request: Request, series: Series, horizon: int) -> Plan:
-        config, table = (
-            _config(request.model, request.settings),
-            Table(series, next(iter(request.predict), None), "", 0),
-        )
+        config, known = _config(request.model, request.settings), KNOWN.get(series.known or "")
+        column = Table(series, next(iter(request.predict), None), "", 0).column
         least = config.unscored + max(ROLLING, PROFILED) + 2 * horizon
         require(len(series) >= least, f"{series.name} is too short: a cell needs {least:,} rows")
-        recipe = {"model": request.model, "settings": asdict(config), "predict": table.column}
-        return Plan(recipe, len(series), series.known is not None)
+        recipe = {"model": request.model, "settings": asdict(config), "predict": column}
+        return Plan(recipe, len(series), bool(known and column in (known.predict or series.columns)))
 
     def run(self, series: Series, recipe: Json, horizon: int, seed: int) -> Outcome:
         rows = Table(series, recipe["predict"], "", seed).rows[: PAPER_ROWS.get(series.known or "")]

@@ -38,6 +38,10 @@ class Request:
         options = self.settings | {"epochs": self.epochs, "lookback": self.lookback}
         return " ".join([self.model, *(f"{key}={_typed(x)}" for key, x in sorted(options.items()) if x is not None)])
 
+    def task(self, dataset: str) -> str:
+        """A data set as the tables name it."""
+        return dataset + f" ({', '.join(self.predict)})" * bool(self.predict)
+
     def command(self) -> str:
         """With no folders, since results are passed on."""
         words = ["neurofc", "bench", self.suite, "--model", self.model]

@@ -3,26 +3,29 @@
 import json
 import runpy
 import shutil
+from contextlib import contextmanager
 from dataclasses import asdict
 from statistics import mean, stdev
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from helpers import ROOT, waves
+from matplotlib.figure import Figure as Canvas
 from typer.testing import CliRunner
 
 import neurofc
-from neurofc.bench import find_suite, published
+from neurofc.bench import find_suite, published, workers
 from neurofc.bench.folder import Folder
 from neurofc.bench.results import tabulate
 from neurofc.bench.suite import Outcome, Request
 from neurofc.cli.commands import app
-from neurofc.data.known import KNOWN
+from neurofc.data.known import KNOWN, KnownSet
 from neurofc.data.series import Series
 from neurofc.data.task import Task
-from neurofc.views import markdown
+from neurofc.views import markdown, suite_plots
 from neurofc.views import suite as views
-from neurofc.views.blocks import table
+from neurofc.views.blocks import Figure, table
 
 TINY = {"lookback": 24, "epochs": 1, "width": 16, "jobs": 1, "progress": False}
 NAME = "a|<b>$x$.csv"
@@ -97,6 +100,21 @@ def test_only_the_same_cell_is_kept_and_a_folder_gathers_settings(run, tmp_path)
     assert [model.split()[2] for _, model in rows] == ["lookback=24", "lookback=24", "fsse=false", "fsse=false"]
 
 
+def test_a_known_set_that_has_gone_keeps_its_rows(tmp_path, monkeypatch):
+    same = TINY | {"output": tmp_path, "datasets": "greensboro", "horizons": 4, "seeds": 0}
+    same["predict"] = neurofc.read("greensboro").columns[0]
+    monkeypatch.setattr(workers, "local", nothing_trained)
+    before = neurofc.benchmark("epf", **same).content
+    monkeypatch.setattr(KnownSet, "is_here", False)
+    assert before["rows"] and neurofc.benchmark("epf", **same).content == before
+
+
+@contextmanager
+def nothing_trained(*_):
+    outcome = Outcome({"metrics": {"mse": 1.0, "mae": 1.0}, "baselines": {}, "versions": {}, "seconds": 0})
+    yield SimpleNamespace(run=lambda jobs: enumerate([outcome] * len(jobs)))
+
+
 def planned(suite, series, horizon=96, model="spikelite", **changes):
     request = Request(suite, model, {}, (), (horizon,), (0,), None, None, (), {})
     return find_suite(suite).plan(Request(**asdict(request) | changes), series, horizon)
@@ -128,6 +146,12 @@ def test_each_set_has_its_protocol_and_only_the_whole_of_it_is_as_published():
     assert not planned("long-term", shaped("etth1"), predict=("OT",)).as_published
     assert planned("epf", neurofc.read(waves()), 24).recipe["predict"] == ["c2"]
     assert planned("epf", neurofc.read(waves()), 24, predict=("c0",)).recipe["predict"] == ["c0"]
+
+
+def test_a_stream_is_as_published_only_on_the_papers_column():
+    series = Series("DJA", ("Open", "Close"), np.zeros((200, 2)), known="dja")
+    plans = (planned("online", series, 1, "clursnn", predict=predict) for predict in ((), ("Close",), ("Open",)))
+    assert [plan.as_published for plan in plans] == [True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -195,6 +219,7 @@ def test_the_headline_says_when_spikes_do_not_help(tmp_path, name, theirs, said)
     [
         ("short-term", "unknown suite"),
         ("epf --model lstm", "unknown model"),
+        ("online --model lstm", "choose from .*online-lstm"),
         ("epf --set widht=3", "no setting 'widht'"),
         ("epf --set width=wide", "whole number"),
         ("epf --set jobs=2", "not a setting"),
@@ -217,9 +242,26 @@ def test_bad_input_is_refused_before_any_work(tmp_path, line, cause):
 
 def test_other_results_are_never_replaced(run, tmp_path):
     (tmp_path / "results.md").write_text("mine")
+    (tmp_path / "commands").mkdir()
     for folder, cause in ((tmp_path, "is not from bench"), (run[0] / "out", "holds the seqsnn suite")):
         with pytest.raises(neurofc.InputError, match=cause):
-            neurofc.benchmark("epf", output=folder)
+            neurofc.benchmark("epf", output=folder, datasets="none.csv")
+
+
+def test_models_with_long_names_and_their_baselines_are_told_apart(run):
+    row, long = run[2]["means"][0], "spikelite-lean epoch_batches=3 epochs=1 lookback=24"
+
+    def with_baseline(model, name, r2):
+        return row | {"model": model, "baselines": {name: {"r2": r2, "rse": 1, "energy_uj": 1}}}
+
+    rows = [with_baseline(model, "linear", r2) for model, r2 in zip("abcd", (0, 0, 1, 1), strict=True)]
+    shown = (views.tables(run[2] | {"means": some})["baselines"].rows for some in (rows[:3], rows))
+    assert [[line[1] for line in lines] for lines in shown] == [["any", "c"], ["a; b", "c; d"]]
+
+    blocks = views.suite(run[2] | {"means": [with_baseline(long, "without_spikes", 0)]})
+    (figure,) = (block for block in blocks if isinstance(block, Figure))
+    suite_plots.against_energy(canvas := Canvas(), figure.data)
+    assert sum("without spikes" in text.get_text() for text in canvas.legends[0].texts) == 1
 
 
 def test_text_stays_text_in_markdown():
