@@ -75,6 +75,12 @@ def test_pruning_bits_and_changes_reach_the_net_and_its_events(plain, squeezed):
     assert squeezed.describe()["energy_uj"] < 0.9 * plain.describe()["energy_uj"]
 
 
+@pytest.mark.parametrize("levers", [{"prune": 0.99}, {"width": 2, "prune": 0.9, "change": 0.5}])
+def test_pruning_may_leave_neurons_with_no_weights(levers):
+    model = neurofc.train(waves(), **LEAN | levers)
+    assert neurofc.deploy(model).run(waves()).metrics["mse"] == pytest.approx(model.metrics["mse"], rel=0.003)
+
+
 def test_the_firing_penalty_lowers_the_firing():
     quiet = neurofc.train(waves(), **LEAN, firing=10, lr=0.05)
     free = neurofc.train(waves(), **LEAN, lr=0.05)

@@ -51,10 +51,9 @@ def lower_head(
 
 def _input_scale(weight: np.ndarray, input_peak: float, output_peak: float, bits: int) -> float:
     """The finest scale of a projection's input that leaves room in its sums for weights of full width."""
-    return min(
-        scale_for(input_peak, PAYLOAD_BITS),
-        scale_for(output_peak, STATE_BITS) / np.median(weight_scale(weight, 0, bits)),
-    )
+    scales = weight_scale(weight, 0, bits)[weight.any(axis=0)]  # pruning can leave an output no weight
+    room = scale_for(output_peak, STATE_BITS) / np.median(scales) if len(scales) else math.inf
+    return min(scale_for(input_peak, PAYLOAD_BITS), room)
 
 
 def lower_encoder(model: Any, ranges: Ranges, z_scale: float, bits: int = WEIGHT_BITS) -> list[Node]:
