@@ -73,7 +73,7 @@ def _distinct_steps(x: torch.Tensor) -> np.ndarray:
     return as_array(x if x.stride(0) else x[:1])
 
 
-_BLOCK = 16384  # neurons: few enough that their state stays in the cache, and enough for memory to stream
+_BLOCK = 65536  # neurons: few enough that their state stays in the cache, and enough for memory to stream
 
 
 @inner
