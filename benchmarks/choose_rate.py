@@ -2,8 +2,8 @@
 
 python benchmarks/choose_rate.py
 
-The protocol's 760 validation rows hold 41 windows at horizon 720, which is one draw of a random walk. So two earlier and
-longer stretches vote too, each on a model that was trained and selected on the rows before it.
+The protocol's 760 validation rows hold 41 windows at horizon 720, which is one draw of a random walk. So two earlier
+and longer stretches vote too, each on a model that was trained and selected on the rows before it.
 """
 
 from statistics import geometric_mean

@@ -196,5 +196,7 @@ def targets_of(series: Series, predict: str | Sequence[str] | None) -> tuple[str
 def _recipe(series: Series, task: Task, targets: tuple[str, ...]) -> Recipe:
     gaps = {} if series.observed is None else {"observed": series.observed}
     exact = [digest({"values": series.values, **gaps}), digest({"names": np.array(series.columns)}), series.known]
+    if (phases := task.phases(series, range(1, len(series) + 1))) is not None:
+        exact.append(digest({"phases": phases}))
     chosen = {"predict": list(targets) if targets != series.columns else None, "split": list(task.split)}
     return {"data": exact, "lookback": task.lookback, "horizon": task.horizon, **chosen}

@@ -108,8 +108,10 @@ class Cycle:
     def _lies_between(self, series: Series) -> bool:
         if series.times is None or not self.step_us:
             return False
-        part = (self._times(series).astype(np.int64) - self.shift_us) % self.step_us / self.step_us
-        return bool((np.abs(part - 0.5) <= 0.25).all())
+        times, half, day = self._times(series).astype(np.int64), self.step_us // 2, DAY // _MICROSECOND
+        late = (times - self.shift_us + half) % self.step_us - half
+        on_another_date = (self.step_us >= day) & (times // day != (times - late) // day)
+        return bool(((np.abs(late) >= half / 2) | on_another_date).all())
 
     def _keeps(self, series: Series, calendar: Open | Months | None) -> bool:
         """Whether its days and weeks have the training file's rows. The end of a month could stand for either month."""

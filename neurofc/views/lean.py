@@ -6,10 +6,10 @@ TWIN = "without_spikes"
 _LEVERS = {"branches": "K", "width": "D", "head_steps": "head"}
 
 
-def spikes_in_words(mse: float, energy_uj: float, baselines: Json) -> str | None:
+def spikes_in_words(mse: float, energy_uj: float, baselines: Json, whose: str = "") -> str | None:
     if not (twin := baselines.get(TWIN)):
         return None
-    scores = f"MSE {twin['mse']:.4f} at {energy(twin['energy_uj'])}, against {mse:.4f} at {energy(energy_uj)}"
+    scores = f"MSE {twin['mse']:.4f} at {energy(twin['energy_uj'])}, against {whose}{mse:.4f} at {energy(energy_uj)}"
     if twin["mse"] <= mse:
         return f"The spikes do not pay here: retrained without its spiking path, the model is no worse ({scores})."
     return f"Retrained without its spiking path, the model is less accurate ({scores})."

@@ -99,7 +99,7 @@ def checkpoint(result: Json) -> View:
     scores = result["metrics"] and result["metrics"] | {"energy_uj": result["energy_uj"]}
     return view(
         _model(result),
-        f"{result['parameters']:,} parameters, {len(training['validation'])} epochs "
+        f"{result['parameters']:,} parameters, {many(len(training['validation']), 'epoch')} "
         f"in {training['seconds']:.1f} s on {training['device']}",
         None if training["finished"] else "Its training was interrupted: the same command with --resume goes on.",
         *(f"Note: {note}." for note in training["notes"]),
@@ -109,7 +109,7 @@ def checkpoint(result: Json) -> View:
         *lean.frontier(result["search"]),
         accuracy("Test split, scaled values", {"float model": scores}, result["baselines"]),
         "Energy is an estimate for a window, with the head; the model's is counted on validation windows.",
-        scores and lean.spikes_in_words(scores["mse"], result["energy_uj"], result["baselines"]),
+        scores and lean.spikes_in_words(scores["mse"], result["energy_uj"], result["baselines"], "the float model's "),
     )
 
 
@@ -139,7 +139,7 @@ def run(result: Json) -> View:
     if "stream" in result:
         return view(f"On {result['backend']}:", *online.summary(result["stream"]), *online.notes(result))
     return view(
-        f"{result['backend']}: {result['windows']:,} windows, {result['windows_per_s']:,.1f} a second",
+        f"{result['backend']}: {many(result['windows'], 'window')}, {result['windows_per_s']:,.1f} a second",
         accuracy(scored(result), {"integer model": result["metrics"]}) if result["metrics"] else None,
         *about_scores(result),
         None if result["metrics"] else events("Events in all", result["events"]),
@@ -183,7 +183,7 @@ def verification(result: Json) -> View:
         verdict = f"FAILED: {result['mismatches']:,} mismatches, starting at node {result['first_mismatch']!r}."
     return view(
         verdict,
-        table(f"The engine against Lava, on {result['windows']} consecutive windows", header, rows, labels=3),
+        table(f"The engine against Lava, on {many(result['windows'], 'consecutive window')}", header, rows, labels=3),
         *forecasts,
         _node_errors("Nodes, on the same windows", errors) if errors else None,
     )

@@ -81,6 +81,12 @@ def test_pruning_may_leave_neurons_with_no_weights(levers):
     assert neurofc.deploy(model).run(waves()).metrics["mse"] == pytest.approx(model.metrics["mse"], rel=0.003)
 
 
+def test_a_run_does_not_resume_on_the_same_values_at_other_times(tmp_path):
+    neurofc.train(waves(), **LEAN, output=tmp_path / "m.pt")
+    with pytest.raises(neurofc.InputError, match="trained with other data"):
+        neurofc.train(waves().shift(freq="5h"), **LEAN, output=tmp_path / "m.pt", resume=True)
+
+
 def test_the_firing_penalty_lowers_the_firing():
     quiet = neurofc.train(waves(), **LEAN, firing=10, lr=0.05)
     free = neurofc.train(waves(), **LEAN, lr=0.05)
