@@ -128,7 +128,7 @@ def test_times_between_those_of_the_training_file_get_a_note():
     later = (frame(HOURS[:30] + pd.Timedelta(minutes=minutes), np.zeros(30)) for minutes in (2, 30, 58))
     assert ["the nearest" in str(task.cautions(task.read(table))) for table in later] == [False, True, False]
     days = pd.date_range("2024-01-01", periods=300)
-    task = task_of(frame(days, days.weekday == 2))
+    task = task_of(frame(days, days.day_of_week == 2))
     later = (frame(days[:30] + pd.Timedelta(time), np.zeros(30)) for time in ("00:01:00", "23:59:00"))
     assert ["the nearest" in str(task.cautions(task.read(table))) for table in later] == [False, True]
 

@@ -50,7 +50,7 @@ def test_the_gated_neuron_and_its_gradients(scan, seed, steps, branches, neurons
         assert torch.equal(scan(*inputs), expected)
 
 
-@given(seed=seeds, current=decays, voltage=decays, steps=st.integers(1, 12), neurons=st.sampled_from([1, 37, 1100]))
+@given(seed=seeds, current=decays, voltage=decays, steps=st.integers(1, 12), neurons=st.sampled_from([1, 37, 70_000]))
 def test_the_cuba_neuron_and_its_gradients(seed, current, voltage, steps, neurons):
     torch.manual_seed(seed)
     neuron, x = Cuba(current, voltage, 40), torch.randn(steps, 2, neurons)
