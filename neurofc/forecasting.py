@@ -18,8 +18,8 @@ from neurofc.export.graph import Graph
 from neurofc.hardware_sim.batch import Tally
 from neurofc.hardware_sim.engine import Engine
 from neurofc.intervals import LEVEL, LEVELS, Coverage, Intervals, as_level, deviations, knots
-from neurofc.running import as_text, distinct
 from neurofc.words import many
+from neurofc.writing import append_csv, distinct
 
 CALIBRATION_LANES = 1 << 20  # windows times targets; past this, intervals take evenly spaced windows
 PLOTS = (".png", ".svg")
@@ -90,7 +90,9 @@ class Forecast:
         )
         with atomic(path) as scratch:
             if suffix == ".csv":
-                self.to_frame().rename(columns=as_text).to_csv(scratch, float_format="%.15g")
+                frame = self.to_frame()
+                with scratch.open("wb") as file:
+                    append_csv(file, [frame.index.name, *frame], [frame.index.astype(str), *frame.to_numpy().T])
             elif suffix == ".parquet":
                 self.to_frame().reset_index().to_parquet(scratch, index=False)
             else:

@@ -26,6 +26,7 @@ from neurofc.report.fit import describe_graph
 from neurofc.report.forecaster import describe_forecaster
 from neurofc.report.profile import Profile
 from neurofc.verification import VERIFY_WINDOWS, Verification, check_on_lava
+from neurofc.writing import csv_sink
 
 if TYPE_CHECKING:
     from neurofc.checkpoint import Checkpoint
@@ -107,7 +108,7 @@ class Net:
         card, series = self.card, self.card.task.read(data)
         test = self._test(series, windows)
         test = test.with_noise(noise, seed) if noise else test
-        with running.csv_sink(output, card.task, series) if output else nullcontext() as sink:
+        with csv_sink(output, card.task, series) if output else nullcontext() as sink:
             return running.forecast(self.graph, test, backend, progress, sink, intervals=card.intervals, level=level)
 
     def trace(self, data: Data, backend: str = "engine", *, windows: int = 1) -> dict[str, np.ndarray]:

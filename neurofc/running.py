@@ -1,20 +1,14 @@
 """Runs a graph on either back end, counting, and for a forecaster scoring, as it goes."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from neurofc.data.series import Series
-from neurofc.data.task import Task
-from neurofc.data.windows import Windows, local_times
+from neurofc.data.windows import Windows
 from neurofc.export.errors import require
-from neurofc.export.files import PathLike, atomic
 from neurofc.export.foreign import Origin
 from neurofc.export.graph import Graph
 from neurofc.hardware_sim.batch import Batch, Encode, Tally
@@ -114,39 +108,3 @@ def forecast(
     run = replace(run, rows=rows, metrics=scores.result(), scored=scores.values, times=times, notes=windows.notes)
     inside = coverage.result() if coverage else None
     return replace(run, level=level, coverage=inside[0]) if inside else run
-
-
-def as_text(name: str) -> str:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name
-
-
-def distinct(taken: Sequence[str], columns: Sequence[str], endings: Sequence[str] = ("",)) -> list[str]:
-    """Each column's name with each ending. One that would repeat another heading gets `_forecast`."""
-    used, names = set(taken), []
-    for name in columns:
-        while any(name + ending in used for ending in endings):
-            name += "_forecast"
-        names += [name + ending for ending in endings]
-        used.update(names[-len(endings) :])
-    return names
-
-
-@contextmanager
-def csv_sink(path: PathLike, task: Task, series: Series) -> Iterator[Sink]:
-    """Writes a row for each window and step ahead, with the targets in the data's units."""
-    require(Path(path).suffix.lower() in ("", ".csv", ".txt"), f"cannot write {path}: a run's forecasts are .csv")
-    names = list(map(as_text, distinct(("row", "steps_ahead", "time"), task.predict or task.columns)))
-    times = None if (local := local_times(series)) is None else local.astype(str).to_numpy()
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-
-        def write(windows: Windows, forecast: np.ndarray) -> None:
-            first, ahead = (a.ravel() for a in np.meshgrid(windows.first_rows, range(task.horizon), indexing="ij"))
-            index = {"row": first + ahead + 1, "steps_ahead": ahead + 1}
-            if times is not None:
-                index["time"] = times[first + ahead]
-            values = pd.DataFrame(task.in_units(forecast).transpose(0, 2, 1).reshape(len(first), -1), columns=names)
-            table = pd.concat([pd.DataFrame(index), values], axis=1)
-            table.to_csv(file, header=not file.tell(), index=False, float_format="%.15g")
-
-        yield write

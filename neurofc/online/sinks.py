@@ -11,7 +11,7 @@ from neurofc.export.errors import require
 from neurofc.export.files import PathLike, atomic, writable
 from neurofc.online.forecaster import Clursnn
 from neurofc.online.sources import Observation
-from neurofc.running import as_text
+from neurofc.writing import as_text
 
 
 class Sink:
