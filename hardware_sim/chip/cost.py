@@ -7,13 +7,14 @@ import numpy as np
 
 from neurofc.export import ops
 from neurofc.export.graph import INPUT
-from neurofc.hardware_sim.batch import Batch
+from neurofc.hardware_sim.batch import Batch, spans
 from neurofc.hardware_sim.chip.clock import Clock
 from neurofc.hardware_sim.chip.loads import Load, load_counters
 from neurofc.hardware_sim.chip.mapping import Core, Mapper, Mapping
 from neurofc.hardware_sim.chip.turns import Timetable
 
 COUNTS = ("accumulates", "multiply_accumulates", "weight_updates", "spikes", "messages")
+LANES = 128  # windows times lanes at a time, so that their loads stay in the cache
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,13 @@ class Meter:
         self._windows = 0
 
     def add(self, batch: Batch) -> None:
-        works = []
-        for counter in self._counters:
-            load = counter(batch.values)
-            self._count(self._counts[counter.node.name], load)
-            works.append(counter.work(load, self._chip))
-        self._clock.add(works, batch.steps)
+        for windows in spans(len(batch.values[INPUT]), LANES // self._mapper.lanes):
+            values, works = {name: sent[windows] for name, sent in batch.values.items()}, []
+            for counter in self._counters:
+                load = counter(values)
+                self._count(self._counts[counter.node.name], load)
+                works.append(counter.work(load, self._chip))
+            self._clock.add(works, batch.steps)
         self._windows += 0 if batch.steps.start else len(batch.values[INPUT])
 
     @staticmethod

@@ -137,8 +137,8 @@ def _sums(
     active: np.ndarray, firsts: np.ndarray, offsets: np.ndarray, fan_outs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     windows, lanes, steps, _ = active.shape
-    weighted = np.empty((windows, lanes, len(firsts), steps), np.int64)
-    counted = np.empty((windows, lanes, len(firsts), steps), np.int64)
+    weighted = np.empty((windows, lanes, len(firsts), steps), np.int32)
+    counted = np.empty_like(weighted)
     for w in range(windows):
         for lane in range(lanes):
             for piece in range(len(firsts)):
