@@ -36,9 +36,9 @@ def read(name: str, data: bytes, reading: Reading) -> Table:
     reader = _rows((line.decode(errors="replace") for line in lines), separator)
     head, ends = [], [0]
     for row in reader:
+        require_cells(name, 1, len(row))
         head.append([] if row and row[0].lower().startswith(("sep=", "```")) else row)
         ends.append(reader.line_num)
-    require_cells(name, 1, max(map(len, head), default=0))
     found = layout.find(name, head, reading.header)
     widths = [len(row) for row in head[found.start :] if row]
     require(widths, f"{name} has no rows of numbers")
