@@ -115,12 +115,14 @@ class Cycle:
 
     def _keeps(self, series: Series, calendar: Open | Months | None) -> bool:
         """Whether its days and weeks have the training file's rows. The end of a month could stand for either month."""
-        times = self._times(series)
         if isinstance(series.clock, Open):
             return isinstance(calendar, Open) and _periods(series.clock) == _periods(calendar)
+        if calendar is None:
+            return True
+        times = self._times(series)
         if isinstance(calendar, Open):
             return bool(np.is_busday(times.astype("datetime64[D]"), calendar.weekdays).mean() >= 1 - JUMPS)
-        return not (calendar and _months_early(times, calendar).all())
+        return not _months_early(times, calendar).all()
 
     def _follows(self, counts: np.ndarray) -> bool:
         """Whether rows go through it a step at a time, but for holidays and changes of the clocks."""
